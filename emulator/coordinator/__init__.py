@@ -1,0 +1,1 @@
+"""Plans a run, starts hosts, watches for consensus and keeps the results."""

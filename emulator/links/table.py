@@ -1,0 +1,44 @@
+"""The settings of every link and node, as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emulator.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class LinkTable:
+    """Per-link arrays in the graph's link order, and per-node arrays. Seconds and bits a second.
+
+    A setting that is the same everywhere is a broadcast view, which takes no memory.
+    """
+
+    latency: Floats
+    """Mean one-way delay."""
+    jitter: Floats
+    """A delay is `latency - jitter` plus an exponential time of mean `jitter`."""
+    bandwidth: Floats
+    """Infinite where no limit is set."""
+    loss: Floats
+    """The chance that one attempt is lost. It is repeated after a wait of twice the latency."""
+    uplink: float
+    """The rate that all of a node's outgoing links share, or infinity."""
+    compute: Floats
+    """Per node: the stated time of one step."""
+    processor_factor: Floats
+    """Per node: emulated seconds for each second of real processor time that a step takes."""
+
+    @property
+    def measures_compute(self) -> bool:
+        return bool(self.processor_factor.any())
+
+    @property
+    def random(self) -> bool:
+        return bool(self.jitter.any() or self.loss.any())
+
+    @property
+    def shaped(self) -> bool:
+        """Whether anything takes emulated time."""
+        limited = np.isfinite(self.uplink) or np.isfinite(self.bandwidth).any()
+        return bool(limited or self.latency.any() or self.compute.any() or self.measures_compute)

@@ -1,0 +1,1 @@
+"""The host that drives protocols, and the back ends that start hosts."""

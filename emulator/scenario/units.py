@@ -1,0 +1,109 @@
+"""Quantities with units. Inside the package they are floats in seconds, bits and metres."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, PlainSerializer, WithJsonSchema
+
+_QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)\s*(.*?)\s*")
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """A kind of quantity, and the units that it may be written in."""
+
+    name: str
+    example: str
+    units: Mapping[str, Decimal]
+    written: tuple[str, ...]
+    """The units that `write` chooses from, smallest first."""
+
+    def parse(self, value: object) -> float:
+        match = None if isinstance(value, bool) else _QUANTITY.fullmatch(str(value))
+        if match is None:
+            raise ValueError(f"{value!r} is not a {self.name}; write it like {self.example}")
+        number, unit = Decimal(match[1]), match[2]
+        if not unit and number:
+            raise ValueError(f"{value} needs a unit; write it like {self.example}")
+        amount = float(number * self.scale(unit)) if unit else 0.0
+        if amount < 0 or math.isinf(amount):
+            raise ValueError(f"a {self.name} must be finite and not negative, unlike {value}")
+        return amount
+
+    def scale(self, unit: str) -> Decimal:
+        if unit not in self.units:
+            raise ValueError(
+                f"{unit!r} is not a unit of {self.name}; use one of {', '.join(self.written)}"
+                " (letter case matters)"
+            )
+        return self.units[unit]
+
+    def write(self, amount: float) -> str:
+        """Text that `parse` turns back into exactly this amount."""
+        exact = Decimal(repr(float(amount)))
+        fitting = [unit for unit in self.written if self.units[unit] <= exact]
+        unit = fitting[-1] if fitting else self.written[0]
+        return f"{(exact / self.units[unit]).normalize():f}{unit}"
+
+
+def _units(**scales: str) -> dict[str, Decimal]:
+    return {unit: Decimal(scale) for unit, scale in scales.items()}
+
+
+_SECONDS = _units(
+    ns="1e-9", us="1e-6", ms="1e-3", s="1", sec="1", min="60", h="3600", d="86400"
+) | dict.fromkeys(["\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s"], Decimal("1e-6"))
+_PREFIXES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9}
+_PREFIXES |= {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30}
+_BITS = {
+    prefix + unit: Decimal(factor * bits)
+    for prefix, factor in _PREFIXES.items()
+    for unit, bits in {"b": 1, "bit": 1, "bits": 1, "B": 8}.items()
+}
+_METRES = _units(cm="0.01", m="1", km="1000")
+
+DURATION = Dimension("duration", "20ms or 1.5s", _SECONDS, ("us", "ms", "s"))
+SIZE = Dimension("size", "10kbit or 2MB", _BITS, ("bit", "kbit", "Mbit", "Gbit"))
+BANDWIDTH = Dimension(
+    "bandwidth",
+    "10Mbps (bits) or 1.25MB/s (bytes)",
+    {unit + per: scale for unit, scale in _BITS.items() for per in ("/s", "ps")},
+    ("bps", "kbps", "Mbps", "Gbps"),
+)
+LENGTH = Dimension("length", "5m", _METRES, ("m", "km"))
+SPEED = Dimension("speed", "1.4m/s", {"m/s": Decimal(1), "km/h": 1 / Decimal("3.6")}, ("m/s",))
+FREQUENCY = Dimension(
+    "rate",
+    "0.1/s",
+    {"Hz": Decimal(1)} | {f"/{unit}": 1 / _SECONDS[unit] for unit in ("s", "min", "h", "d")},
+    ("/s",),
+)
+
+
+def parse_share(value: object) -> object:
+    """Lets a share be written as 0.05 or as 5%."""
+    if isinstance(value, str) and (match := _QUANTITY.fullmatch(value)) and match[2] == "%":
+        return float(Decimal(match[1]) / 100)
+    return value
+
+
+def _field(dimension: Dimension) -> tuple[object, ...]:
+    return (
+        BeforeValidator(dimension.parse),
+        PlainSerializer(dimension.write),
+        WithJsonSchema({"type": "string", "examples": [dimension.example]}),
+    )
+
+
+Duration = Annotated[float, *_field(DURATION)]
+PositiveDuration = Annotated[float, Field(gt=0), *_field(DURATION)]
+Size = Annotated[float, Field(gt=0), *_field(SIZE)]
+Bandwidth = Annotated[float, Field(gt=0), *_field(BANDWIDTH)]
+Length = Annotated[float, Field(gt=0), *_field(LENGTH)]
+Speed = Annotated[float, Field(gt=0), *_field(SPEED)]
+Frequency = Annotated[float, Field(gt=0), *_field(FREQUENCY)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(parse_share)]

@@ -1,0 +1,1 @@
+"""Predictions. Nothing here runs a node."""
