@@ -1,0 +1,70 @@
+"""Networks whose links come and go: contact traces, movement files and mobility models."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from emulator.scenario.base import InputPath, Section
+from emulator.scenario.units import Length, PositiveDuration, Speed
+
+MOST_MOVING_NODES = 100_000
+
+TraceFormat = Literal["sociopatterns", "one", "intervals"]
+MovementFormat = Literal["bonnmotion", "ns2", "one"]
+
+
+class TraceNetwork(Section):
+    """Recorded contacts, without positions."""
+
+    kind: Literal["trace"] = "trace"
+    path: InputPath
+    """SocioPatterns rows, the ONE's CONN events or a table of intervals, compressed or not."""
+    format: TraceFormat | None = None
+    """Left out: recognised from the content."""
+    resolution: PositiveDuration | None = None
+    """How long a contact one SocioPatterns row stands for. Left out: 20s."""
+    labels: InputPath | None = None
+    """A table of node and community. Left out: the trace's own group columns, if it has any."""
+
+
+class MovementNetwork(Section):
+    """Recorded motion. Two nodes are in contact while they are within range."""
+
+    kind: Literal["movement"] = "movement"
+    path: InputPath
+    """A movement file of BonnMotion, ns-2 or the ONE, in metres and seconds, compressed or not."""
+    format: MovementFormat | None = None
+    """Left out: recognised from the content."""
+    range: Length = 5.0
+    """The radio range."""
+
+
+class MobilityNetwork(Section):
+    """Nodes that move at random in a square, and are in contact while they are within range."""
+
+    kind: Literal["mobility"] = "mobility"
+    model: Literal["random-direction", "random-waypoint"] = "random-direction"
+    """Nodes keep a heading and bounce off the walls, or walk from one random point to the next."""
+    nodes: int = Field(default=200, ge=2, le=MOST_MOVING_NODES, strict=True)
+    """How many nodes move in the square."""
+    side: Length = 200.0
+    """The side of the square."""
+    speed: Speed = 0.5
+    """Every node's speed. Nodes never pause."""
+    leg: Length | None = None
+    """The mean distance between turns, for random-direction only. Left out: 200m."""
+    range: Length = 5.0
+    """The radio range."""
+
+    @property
+    def mean_leg(self) -> float:
+        return self.leg or 200.0
+
+    @model_validator(mode="after")
+    def _leg_has_an_effect(self) -> Self:
+        if self.leg is not None and self.model == "random-waypoint":
+            raise ValueError("random-waypoint turns at its waypoints and has no leg; remove leg")
+        return self
+
+
+ContactNetwork = TraceNetwork | MovementNetwork | MobilityNetwork
