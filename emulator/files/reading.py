@@ -1,0 +1,87 @@
+"""The bytes and the text of a user's file, which may be compressed."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+from emulator.errors import InputError
+
+MAX_UNPACKED_BYTES = 2**30
+_CHUNK_BYTES = 2**24
+_UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, lzma.LZMAError, zlib.error)
+
+
+def open_bytes(path: Path) -> io.BytesIO:
+    """The unpacked content of a plain, .gz, .bz2, .xz or single-file .zip file."""
+    content = io.BytesIO()
+    try:
+        _check_size(path, path.stat().st_size)
+        with _OPENERS.get(path.suffix.lower(), _open_plain)(path) as stream:
+            while chunk := stream.read(_CHUNK_BYTES):
+                _check_size(path, content.tell() + len(chunk))
+                content.write(chunk)
+    except _UNREADABLE as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path}: cannot be read: {cause}") from None
+    content.seek(0)
+    return content
+
+
+def read_text(path: Path) -> str:
+    """The file's UTF-8 text, without a byte-order mark and with every line ending as a newline."""
+    try:
+        text = io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise line_error(path, line, "this is not UTF-8 text; save the file as UTF-8") from None
+    if "\0" in text:
+        raise InputError(f"{path}: this is not UTF-8 text; save the file as UTF-8")
+    return text
+
+
+def content_suffix(path: Path) -> str:
+    """The suffix, in lower case, that says what the file holds: `.gml` for `net.GML.gz`."""
+    return (path.with_suffix("") if path.suffix.lower() in _OPENERS else path).suffix.lower()
+
+
+def line_error(path: Path, line: int, cause: str) -> InputError:
+    return InputError(f"{path}, line {line}: {cause}")
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{path}: holds more than the limit of {MAX_UNPACKED_BYTES / 2**20:,.0f} MiB unpacked;"
+            " use a part of it"
+        )
+
+
+def _open_plain(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
+def _open_zip(path: Path) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        members = [
+            member
+            for member in archive.infolist()
+            if not member.is_dir() and not member.filename.startswith("__MACOSX/")
+        ]
+        if len(members) != 1:
+            raise InputError(f"{path}: holds {len(members)} files; unpack it and name one of them")
+        _check_size(path, members[0].file_size)
+        return archive.open(members[0])
+
+
+_OPENERS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _open_zip,
+}

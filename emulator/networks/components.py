@@ -1,0 +1,71 @@
+"""Nodes can agree only on a connected graph: refuse any other, or keep its largest part."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from emulator.arrays import Ints
+from emulator.errors import InputError
+from emulator.networks.graph import Graph
+
+_SHOWN = 4
+KEEP_LARGEST = "Set network.largest_component: true to keep the largest"
+
+
+def is_connected(adjacency: sparse.csr_array) -> bool:
+    reached = csgraph.breadth_first_order(adjacency, 0, return_predecessors=False)
+    return bool(len(reached) == adjacency.shape[0])
+
+
+def connected(graph: Graph, place: object, keep_largest: bool) -> Graph:
+    """The graph if it is connected, else its largest component if the user asked for that."""
+    if is_connected(graph.adjacency):
+        return graph
+    if not keep_largest:
+        raise InputError(f"{place}: {describe_components(graph)}. {KEEP_LARGEST}")
+    component = _components(graph)
+    return _restrict(graph, component, int(np.bincount(component).argmax()))
+
+
+def describe_components(graph: Graph) -> str:
+    component = _components(graph)
+    sizes = np.bincount(component)
+    parts = []
+    for index in np.argsort(-sizes, kind="stable")[:_SHOWN]:
+        members = [str(graph.names[node]) for node in np.flatnonzero(component == index)[:_SHOWN]]
+        listed = ", ".join(members + ["..."] * bool(sizes[index] > _SHOWN))
+        parts.append(f"{sizes[index]:,} node{'s' * bool(sizes[index] > 1)} ({listed})")
+    if len(sizes) > _SHOWN:
+        parts.append(f"and {len(sizes) - _SHOWN:,} more")
+    return f"the network falls into {len(sizes):,} components that cannot agree: {'; '.join(parts)}"
+
+
+def _components(graph: Graph) -> Ints:
+    component: Ints = csgraph.connected_components(graph.adjacency, directed=False)[1]
+    return component
+
+
+def _restrict(graph: Graph, component: Ints, chosen: int) -> Graph:
+    kept = np.flatnonzero(component == chosen)
+    kept_links = component[graph.senders] == chosen
+    note = (
+        f"Kept the largest of {component.max() + 1:,} components:"
+        f" {len(kept):,} of {graph.nodes:,} nodes."
+    )
+    part = replace(
+        graph,
+        adjacency=graph.adjacency[kept][:, kept].sorted_indices(),
+        names=[graph.names[node] for node in kept.tolist()],
+        positions=None if graph.positions is None else graph.positions[kept],
+        link_attributes={key: values[kept_links] for key, values in graph.link_attributes.items()},
+        source_rows=kept,
+        source_nodes=graph.nodes,
+        notes=(*graph.notes, note),
+    )
+    if graph.communities is None:
+        return part
+    present, communities = np.unique(graph.communities[kept], return_inverse=True)
+    names = tuple(graph.community_names[index] for index in present)
+    return replace(part, communities=communities, community_names=names)
