@@ -1,0 +1,1 @@
+"""Contact graphs: who is within reach of whom, and when."""
