@@ -1,0 +1,173 @@
+"""Time to consensus when pairs of nodes average at random moments.
+
+Let pair (i, j) average at rate r_ij, and let g_k be half the eigenvalues of the Laplacian of r.
+The expected value of mode k decays at g_k, so its energy (its square) at 2 g_k. Half of the
+energy that leaves comes back as noise, which a mean-field spreads in proportion to g_k:
+
+    E_k' = -2 g_k E_k + (g_k / sum g) sum_j g_j E_j
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from emulator.arrays import Floats
+from emulator.links.table import LinkTable
+from emulator.networks.graph import Graph
+from emulator.randomness import generator
+from emulator.theory.lanczos import Lanczos, RitzModes
+from emulator.theory.mixing import doubly_stochastic
+from emulator.theory.modes import SharedModes, Spectrum
+from emulator.theory.rounds import relative_errors
+from emulator.theory.search import first_round
+
+_BANDS = 200
+_STEPS = 100
+"""Time is searched in steps of this fraction of the shortest wait for a node's next exchange."""
+
+
+@dataclass(frozen=True)
+class ExchangeTime:
+    """In the unit of time that the rates have."""
+
+    time: float
+    """Until a typical run's largest error is epsilon times that at the start."""
+    bound: float
+    """3 ln(1 / epsilon) / gap (Boyd et al., 2006), which holds with probability 1 - epsilon."""
+    gap: float
+    """g_2, the rate at which the slowest mode decays."""
+
+
+@dataclass(frozen=True, eq=False)
+class PairwisePrediction:
+    periods: float
+    seconds: float
+    bound: float
+    """In periods."""
+    success: float
+    """The share of ticks that end in an exchange."""
+    value: Floats
+
+
+def predict_pairwise(
+    graph: Graph, links: LinkTable, bits: float, period: float, initial: Floats, epsilon: float
+) -> PairwisePrediction:
+    """Predict pairwise gossip in which a node ticks once a `period` on average."""
+    rates = exchange_rates(graph, links, bits, period)
+    found = predict_exchanges(rates, initial, epsilon)
+    return PairwisePrediction(
+        periods=found.time / period,
+        seconds=found.time,
+        bound=found.bound / period,
+        success=float(rates.sum()) / 2 * period / graph.nodes,
+        value=initial.mean(axis=0),
+    )
+
+
+def exchange_rates(graph: Graph, links: LinkTable, bits: float, period: float) -> sparse.csr_array:
+    """Completed exchanges a second for each pair, when a node takes part in one at a time.
+
+    A node is busy from its request until the answer or refusal lands, and from its answer until
+    that lands. Its `odds` of being busy rather than free are found as a fixed point.
+    """
+    askers, asked, back = graph.senders, graph.receivers, graph.reverse
+    full, empty = _mean_delay(links, bits), _mean_delay(links, 0)
+    answer, refusal = full[back], empty[back]
+    ticks = 1 / (period * graph.degrees[askers])
+    free, accepted = np.ones(graph.nodes), np.ones(len(askers))
+    for _ in range(200):
+        asking = ticks * (full + accepted * answer + (1 - accepted) * refusal)
+        answering = ticks * free[askers] * accepted * answer / free[asked]
+        odds = np.bincount(askers, asking, graph.nodes) + np.bincount(asked, answering, graph.nodes)
+        # The node that is asked cannot be in an exchange with the one that asks.
+        together = answering + (ticks * accepted * answer)[back]
+        previous, free = free, np.sqrt(free / (1 + odds))
+        accepted = np.sqrt(accepted / (1 + odds[asked] - together))
+        if np.allclose(free, previous, rtol=1e-4, atol=0):
+            break
+    started = ticks * free[askers] * accepted
+    rates = graph.adjacency.copy()
+    rates.data = started + started[back]
+    return rates
+
+
+def predict_exchanges(rates: sparse.csr_array, initial: Floats, epsilon: float) -> ExchangeTime:
+    """Predict averaging by pairs at these symmetric rates, which must connect all nodes."""
+    _, errors = relative_errors(initial, np.ones(len(initial)))
+    if not errors.any():
+        return ExchangeTime(0.0, 0.0, 0.0)
+    # The rates as a matrix that averages in rounds: its eigenvalue v has g = (1 - v) * fastest.
+    fastest = float(rates.sum(axis=1).max())
+    spectrum = Spectrum(doubly_stochastic(rates / (2 * fastest)))
+    gap = fastest * (1 - spectrum.extremes[1])
+    bound = -3 * math.log(epsilon) / gap
+    if len(initial) == 2:  # The first exchange settles it.
+        return ExchangeTime(1 / fastest, bound, gap)
+
+    error_at = _largest_error(spectrum, errors, epsilon)
+    steps = first_round(lambda step: error_at(step / _STEPS) <= epsilon)
+    return ExchangeTime(steps / _STEPS / fastest, bound, gap)
+
+
+def _mean_delay(links: LinkTable, bits: float) -> Floats:
+    sending = bits / np.minimum(links.bandwidth, links.uplink)
+    failures = links.loss / (1 - links.loss)
+    return sending + links.latency + failures * (sending + 2 * links.latency)
+
+
+def _largest_error(spectrum: Spectrum, errors: Floats, epsilon: float) -> Callable[[float], float]:
+    """The error over time: that of the expected values, with the noise added in quadrature."""
+    expansion = spectrum.expand(errors, epsilon)
+    noise_at = _noise(spectrum, expansion.parts[0], epsilon)
+
+    def error_at(time: float) -> float:
+        expected = np.abs(expansion.at(lambda values: np.exp((values - 1) * time))).max()
+        return math.hypot(expected, noise_at(time))
+
+    return error_at
+
+
+def _noise(
+    spectrum: Spectrum, start: SharedModes | RitzModes, epsilon: float
+) -> Callable[[float], float]:
+    """The largest entry of the noise over time, for a typical column."""
+    gaps, counts = _bands(spectrum, epsilon)
+    # The energy equation without the start's own share, which feeds it from outside.
+    shares = counts * gaps / (counts @ gaps)
+    coupling = np.sqrt(shares * gaps)
+    growth, vectors = np.linalg.eigh(np.outer(coupling, coupling) - np.diag(2 * gaps))
+    start_gaps = 1 - start.values
+    start_energies = np.mean(start.amplitudes.reshape(len(start_gaps), -1) ** 2, axis=1)
+    # A slow mode is spread over the nodes, but fast noise sits on the few that were left out.
+    nodes = spectrum.averaging.nodes
+    peaks = np.clip(gaps / np.median(np.repeat(gaps, np.ceil(counts).astype(int))), 0, 1) ** 2
+    peaks = np.maximum(0.3 * peaks, 2 / nodes)
+    weights = ((peaks * shares / coupling) @ vectors) * (coupling @ vectors)
+
+    def noise_at(time: float) -> float:
+        from scipy.special import exprel
+
+        slower = np.maximum(growth[:, None], -2 * start_gaps)
+        apart = np.abs(growth[:, None] + 2 * start_gaps)
+        fed = time * np.exp(slower * time) * exprel(-apart * time)
+        return math.sqrt(max(weights @ fed @ (start_gaps * start_energies), 0))
+
+    return noise_at
+
+
+def _bands(spectrum: Spectrum, epsilon: float) -> tuple[Floats, Floats]:
+    """The spectrum in narrow bands: the mean gap of each, and how many modes it holds."""
+    if spectrum.dense:
+        values = spectrum.eigenpairs[0]
+        counts = np.ones(len(values))
+    else:
+        probe = generator(0, "mode counts").standard_normal(spectrum.averaging.nodes)
+        modes = Lanczos(spectrum.averaging).modes(probe, epsilon)
+        values, counts = modes.values, modes.amplitudes**2
+    gaps = 1 - values
+    band = np.digitize(gaps, np.geomspace(gaps.min(), gaps.max(), _BANDS), right=True)
+    totals, held = np.bincount(band, counts * gaps), np.bincount(band, counts)
+    return totals[held > 0] / held[held > 0], held[held > 0].astype(np.float64)
