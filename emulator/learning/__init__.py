@@ -1,0 +1,1 @@
+"""Data sets, their division among nodes, and the models that learn from them."""

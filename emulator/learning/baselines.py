@@ -1,0 +1,101 @@
+"""What gossip is compared with: all rows in one place, no gossip at all, and no learning."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from emulator.arrays import Floats, Ints
+from emulator.learning import svm
+from emulator.learning.model import Learner, Recipe
+from emulator.learning.scores import Scores, join_scores, score_predictions
+from emulator.learning.shard import Rows
+
+_NEVER = -1e30
+"""The constant weight of a class that is never to be predicted."""
+
+
+def majority(train: Rows, test: Rows) -> Scores:
+    """Always answering with the commonest class of the training rows."""
+    commonest = np.bincount(train.labels).argmax()
+    return score_predictions(np.full(len(test), commonest), test.labels)
+
+
+def centralized_svm(train: Rows, regularization: float) -> Floats:
+    """The weights that minimize `svm.objective`, from scikit-learn's LinearSVC."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC
+
+    solver = LinearSVC(
+        loss="hinge",
+        C=1 / (regularization * len(train)),
+        fit_intercept=False,  # The constant feature is regularized like any other.
+        tol=1e-3,
+        max_iter=10_000,
+        random_state=0,
+    )
+    ones = np.ones((len(train), 1))
+    if isinstance(train.features, np.ndarray):
+        extended = np.hstack([train.features, ones])
+    else:
+        extended = sparse.hstack([train.features, sparse.csr_array(ones)], format="csr")
+    with warnings.catch_warnings():
+        # The objective settles long before the dual variables that LinearSVC watches.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        weights: Floats = solver.fit(extended, train.labels).coef_
+    return weights
+
+
+def alone_svm(train: Rows, test: Rows, partition: Sequence[Ints], regularization: float) -> Scores:
+    """Each node's score with the best SVM for its own rows."""
+    # Blocks keep the weights of wide data small, and the scoring in few matrix products.
+    size = max(1, 2**21 // (train.classes * train.width))
+    parts = []
+    for start in range(0, len(partition), size):
+        block = partition[start : start + size]
+        weights = [_local_svm(train.take(held), regularization) for held in block]
+        parts.append(svm.score(np.array(weights), test))
+    return join_scores(parts)
+
+
+def _local_svm(rows: Rows, regularization: float) -> Floats:
+    """A model that chooses among the classes that these rows contain."""
+    present = np.unique(rows.labels)
+    weights = np.zeros((rows.classes, rows.width + 1))
+    weights[:, -1] = _NEVER
+    weights[present] = 0
+    if len(present) > 1:
+        # Of two classes, the first stays at zero and the second's sign decides.
+        weights[present if len(present) > 2 else present[1:]] = centralized_svm(
+            rows, regularization
+        )
+    return weights[1:] - weights[:1] if rows.classes == 2 else weights
+
+
+def centralized_model(recipe: Recipe, train: Rows, rounds: int, nodes: int) -> Floats:
+    """The weights of one learner that takes a node's steps, with all nodes' batches in each."""
+    return _train(replace(recipe, batch=recipe.batch * nodes), train, 0, rounds)
+
+
+def alone_model(
+    recipe: Recipe, train: Rows, test: Rows, partition: Sequence[Ints], rounds: int
+) -> Scores:
+    """Each node's score after the same training without any averaging."""
+    parts = []
+    for node, held in enumerate(partition):
+        rows = train.take(held)
+        if np.ptp(rows.labels) == 0:
+            parts.append(majority(rows, test))
+        else:
+            parts.append(recipe.score(_train(recipe, rows, node, rounds), test))
+    return join_scores(parts)
+
+
+def _train(recipe: Recipe, rows: Rows, node: int, rounds: int) -> Floats:
+    learner, weights = Learner(recipe, rows, node), recipe.initial_weights
+    for _ in range(rounds):
+        weights = learner.train(weights)
+    return weights

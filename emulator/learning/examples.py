@@ -1,0 +1,80 @@
+"""A data set as its source gives it, before it is split and prepared."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from emulator.arrays import Array
+from emulator.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    numbers: Array | sparse.csr_array
+    """The numeric features in the source's own type, NaN where missing."""
+    labels: Array
+    """Numbers or text; NaN or empty where missing."""
+    file_rows: Sequence[int] = ()
+    """How many rows each file gave."""
+    test_rows: int = 0
+    """How many rows at the end the source itself sets aside for testing."""
+    categories: Mapping[str, Array] = field(default_factory=dict)
+    """Columns of text by name, empty where missing."""
+    owners: Array | None = None
+    """The text of the column that says whose row it is."""
+    label_names: Sequence[str] = ()
+    """Names for the labels 0, 1, 2 and so on."""
+    white: float | None = None
+    """The brightest pixel value, if the rows are known to be images."""
+    notes: tuple[str, ...] = ()
+
+
+def from_arrays(features: Any, labels: Any, place: str) -> Examples:
+    """Checks arrays from Python or from a binary file, and flattens each example to a row."""
+    try:
+        numbers = sparse.csr_array(features) if sparse.issparse(features) else np.asarray(features)
+        if numbers.dtype.kind not in "biuf":
+            numbers = numbers.astype(np.float64, casting=_casting(numbers))
+        labels = np.asarray(labels)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{place}: the features must be an array of real numbers") from error
+    if numbers.ndim < 2 or 0 in numbers.shape:
+        raise InputError(
+            f"{place}: the features need one row an example, but have the shape {numbers.shape}"
+        )
+    count = numbers.shape[0]
+    if labels.shape not in {(count,), (count, 1)}:
+        raise InputError(
+            f"{place}: {count} examples need {count} labels, one each, but the labels have the"
+            f" shape {labels.shape}"
+        )
+    if np.isinf(numbers if isinstance(numbers, np.ndarray) else numbers.data).any():
+        raise InputError(f"{place}: a feature is infinite; use NaN for a missing value")
+    images = numbers.ndim > 2 and numbers.dtype == np.uint8
+    return Examples(
+        numbers.reshape(count, -1) if numbers.ndim > 2 else numbers,
+        _plain(labels.ravel()),
+        file_rows=(count,),
+        white=255.0 if images else None,
+    )
+
+
+def _casting(numbers: Array) -> Any:
+    """Python objects may well be numbers; complex numbers, dates and text are refused."""
+    return "unsafe" if numbers.dtype == object else "safe"
+
+
+def _plain(labels: Array) -> Array:
+    if labels.dtype == object:
+        absent = [label is None or str(label) in {"nan", "<NA>"} for label in labels]
+        labels = np.where(absent, "", labels)
+    return labels if labels.dtype.kind in "biufT" else labels.astype(str)
+
+
+def listing(items: Sequence[object], most: int = 12) -> str:
+    """The first few of these, for a message."""
+    shown = ", ".join(map(str, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"

@@ -1,0 +1,128 @@
+"""The interface of a model that nodes train and average, and one node's training of it."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from emulator.arrays import Floats, Ints
+from emulator.errors import InputError
+from emulator.learning.scores import Scores, join_scores, score_predictions
+from emulator.learning.shard import Matrix, Rows
+from emulator.randomness import generator
+
+
+@runtime_checkable
+class Classifier(Protocol):
+    """A model in any framework, built as `Class(width, classes, seed, **parameters)`.
+
+    `width` counts the features. All of the model's randomness should come from `seed`.
+    """
+
+    def get_weights(self) -> Floats:
+        """All weights as one flat vector."""
+
+    def set_weights(self, weights: Floats) -> None:
+        """Takes a vector of the kind that `get_weights` gives; the model may keep it."""
+
+    def train(self, features: Matrix, labels: Ints) -> None:
+        """Takes one step on a batch, whose labels are class indices."""
+
+    def predict(self, features: Matrix) -> Ints:
+        """The class index of each row."""
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """The scenario's `model` section with the data's shape and the seed, all as JSON values."""
+
+    name: str
+    parameters: Mapping[str, Any]
+    batch: int
+    local_steps: int
+    width: int
+    classes: int
+    seed: int
+
+    @cached_property
+    def initial_weights(self) -> Floats:
+        """Where every node starts. Reading this is also the check that the recipe works."""
+        weights = np.array(self.build().get_weights(), dtype=np.float64)
+        if weights.ndim != 1 or not weights.size:
+            raise InputError(
+                f"model.name: {self.name}.get_weights must return one flat vector,"
+                f" not an array of shape {weights.shape}"
+            )
+        return weights
+
+    def build(self, *owner: int) -> Classifier:
+        """A new model, whose seed is that of the given node if there is one."""
+        model_class = _find_class(self.name)
+        seed = int(generator(self.seed, "model", len(owner), *owner).integers(2**31))
+        if not issubclass(model_class, Classifier):
+            from emulator.learning.sklearn_model import SklearnClassifier
+
+            return SklearnClassifier(self.width, self.classes, seed, model_class, self.parameters)
+        arguments = self.width, self.classes, seed
+        try:
+            inspect.signature(model_class).bind(*arguments, **self.parameters)
+        except TypeError as error:
+            raise InputError(
+                f"model.parameters: {self.name}(width, classes, seed, **parameters): {error}"
+            ) from error
+        build: Callable[..., Classifier] = model_class
+        return build(*arguments, **self.parameters)
+
+    def score(self, weights: Floats, rows: Rows) -> Scores:
+        """Scores one weight vector, or each row of a stack of them."""
+        parts = []
+        for vector in np.atleast_2d(weights):
+            self._scorer.set_weights(vector.copy())
+            parts.append(score_predictions(self._scorer.predict(rows.features), rows.labels))
+        return join_scores(parts)
+
+    @cached_property
+    def _scorer(self) -> Classifier:
+        return self.build()
+
+
+class Learner:
+    """One node's model and rows. Its batches depend on the seed and the node, not on its host."""
+
+    def __init__(self, recipe: Recipe, rows: Rows, node: int) -> None:
+        self._recipe = recipe
+        self._rows = rows
+        self._model = recipe.build(node)
+        self._random = generator(recipe.seed, "batches", node)
+
+    def train(self, weights: Floats) -> Floats:
+        """Where one round's local steps lead from these weights."""
+        self._model.set_weights(weights.copy())
+        size = min(self._recipe.batch, len(self._rows))
+        for _ in range(self._recipe.local_steps):
+            batch = self._rows.take(self._random.choice(len(self._rows), size, replace=False))
+            self._model.train(batch.features, batch.labels)
+        return np.array(self._model.get_weights(), dtype=np.float64)
+
+
+def _find_class(name: str) -> type[Any]:
+    package = "sklearn.neural_network" if name.startswith("MLP") else "sklearn.linear_model"
+    try:
+        found = pkgutil.resolve_name(name if ":" in name else f"{package}:{name}")
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"model.name: cannot find {name} ({error}); {_CHOICES}") from error
+    if not isinstance(found, type) or not (
+        issubclass(found, Classifier) or hasattr(found, "partial_fit")
+    ):
+        raise InputError(f"model.name: {name} cannot be trained a batch at a time; {_CHOICES}")
+    return found
+
+
+_CHOICES = (
+    "use MLPClassifier, SGDClassifier, Perceptron, or module:Class for a class of yours with"
+    " get_weights, set_weights, train and predict"
+)

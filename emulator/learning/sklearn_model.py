@@ -1,0 +1,87 @@
+"""scikit-learn's linear models and MLPs behind the `Classifier` interface."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import is_classifier
+from sklearn.neural_network import MLPClassifier
+
+from emulator.arrays import Floats, Ints
+from emulator.errors import InputError, RunError
+from emulator.learning.shard import Matrix
+
+# scikit-learn's own rate suits thousands of steps; a gossip run takes about a hundred.
+_MLP_DEFAULTS = {"learning_rate_init": 0.02}
+_REFUSED = {
+    "random_state": "the scenario's seed sets it",
+    "shuffle": "batches are drawn at random already",
+    "max_iter": "the protocol's rounds set the length of training",
+    "tol": "the protocol's rounds set the length of training",
+    "warm_start": "every step starts from the node's weights",
+    "average": "it would override the weights that a node receives",
+}
+
+
+class SklearnClassifier:
+    """An estimator with `partial_fit`, whose weights are read and written in place."""
+
+    def __init__(
+        self, width: int, classes: int, seed: int, kind: type[Any], parameters: Mapping[str, Any]
+    ) -> None:
+        try:
+            self._estimator = _configure(kind, parameters, seed)
+            # Weights exist only after a first step, which also validates the parameters.
+            self._estimator.partial_fit(np.zeros((1, width)), [0], classes=np.arange(classes))
+        except (TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"model: {kind.__name__}: {error.__cause__ or error}") from error
+        self._layered = hasattr(self._estimator, "coefs_")
+        if not self._layered:
+            if not hasattr(self._estimator, "coef_"):
+                raise InputError(
+                    f"model.name: {kind.__name__} has no weights to average;"
+                    " use a linear model or an MLP"
+                )
+            self.set_weights(np.zeros_like(self.get_weights()))
+
+    def get_weights(self) -> Floats:
+        return np.concatenate([array.ravel() for array in self._arrays()])
+
+    def set_weights(self, weights: Floats) -> None:
+        start = 0
+        for array in self._arrays():
+            array[...] = weights[start : start + array.size].reshape(array.shape)
+            start += array.size
+
+    def train(self, features: Matrix, labels: Ints) -> None:
+        try:
+            with config_context(assume_finite=True, skip_parameter_validation=True):
+                self._estimator.partial_fit(features, labels)
+        except ValueError as error:
+            raise RunError(f"training failed; try a lower learning rate. {error}") from error
+        if self._layered:
+            self._estimator.loss_curve_.clear()
+            if self._estimator.n_iter_ == 0:  # An MLP swallows Ctrl-C and abandons its pass.
+                raise KeyboardInterrupt
+
+    def predict(self, features: Matrix) -> Ints:
+        predictions: Ints = self._estimator.predict(features)
+        return predictions
+
+    def _arrays(self) -> list[Floats]:
+        if self._layered:
+            return [*self._estimator.coefs_, *self._estimator.intercepts_]
+        return [self._estimator.coef_, self._estimator.intercept_]
+
+
+def _configure(kind: type[Any], parameters: Mapping[str, Any], seed: int) -> Any:
+    if key := min(_REFUSED.keys() & parameters.keys(), default=None):
+        raise ValueError(f"remove the parameter {key}: {_REFUSED[key]}")
+    estimator = kind(**(_MLP_DEFAULTS if issubclass(kind, MLPClassifier) else {}) | {**parameters})
+    if not is_classifier(estimator):
+        raise ValueError("it is not a classifier")
+    # Given a number, an estimator would seed a new generator at every step.
+    fixed = {"random_state": np.random.RandomState(seed), "shuffle": False}
+    known = estimator.get_params()
+    return estimator.set_params(**{key: fixed[key] for key in fixed if key in known})

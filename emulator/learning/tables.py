@@ -1,0 +1,222 @@
+"""Examples from tables: which column is the label, and which are features."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from emulator.arrays import Array
+from emulator.errors import InputError
+from emulator.files.cells import simplify
+from emulator.files.table import Table, read_table
+from emulator.learning.examples import Examples, listing
+
+Column = str | int
+
+_LABEL_HEADINGS = ("label", "labels", "class", "target", "y")
+_ID_HEADING = re.compile(r"(?i:(.*[\W_])?(id|idx|index)|no\.?|unnamed: 0|)|.*[a-z](Id|ID)")
+_NO_LABEL = ["?", "na", "n/a", "#n/a", "nan", "null"]
+"""Unlike in a column of numbers, `none` and `-` are real labels."""
+_QUANTUM_WIDTH = 80
+_QUANTUM_CODES = dict.fromkeys([20, 21, 22, 44, 45, 46], 999) | dict.fromkeys([29, 55], 9999)
+"""The value that means missing, by feature. Feature 1 follows the id and the label."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The roles that a user gave to columns, by name or by number from 1."""
+
+    label: Column | None = None
+    owner: Column | None = None
+    ignore: Sequence[Column] = ()
+    categorical: Sequence[Column] = ()
+
+    def named(self) -> list[Column]:
+        columns = [self.label, self.owner, *self.ignore, *self.categorical]
+        return [column for column in columns if column is not None]
+
+
+def read_tables(paths: Sequence[Path], roles: Columns, quantum: bool | None = None) -> Examples:
+    """The rows of these tables, one after another. Quantum's layout is recognized if not stated."""
+    stack = _Stack([_read(path, roles) for path in paths])
+    first, notes = stack.tables[0], []
+    if quantum or (quantum is None and _looks_like_quantum(first)):
+        _blank_quantum_codes(stack.tables)
+        roles = Columns(roles.label or 2, roles.owner, [1, *roles.ignore], roles.categorical)
+        notes.append("read as KDD Cup 2004 Quantum: id, label, and 999 or 9999 for missing values")
+    ignored = {_find(first, column, "ignore") for column in roles.ignore}
+    categorical = {_find(first, column, "categorical") for column in roles.categorical}
+    owner = None if roles.owner is None else _find(first, roles.owner, "partition.column")
+    rest = [column for column in range(first.width) if column not in ignored and column != owner]
+    label = _find_label(first, roles.label, rest, notes)
+
+    numeric, categories = [], {}
+    for column in rest:
+        if column == label:
+            continue
+        if column not in categorical and stack.is_id(column):
+            notes.append(f"{first.describe(column)} was left out: it holds row ids")
+        elif column in categorical or stack.is_text(column):
+            categories[first.describe(column)] = stack.text(column)
+        else:
+            numeric.append(column)
+    return Examples(
+        stack.numbers(numeric),
+        _labels(stack, label, label in categorical),
+        file_rows=[table.rows for table in stack.tables],
+        categories=categories,
+        owners=None if owner is None else _owners(stack, owner),
+        notes=tuple(notes),
+    )
+
+
+def read_label_table(path: Path) -> Array:
+    """A text file with one label a row."""
+    table = read_table(path, headings=_LABEL_HEADINGS)
+    if table.width != 1:
+        raise InputError(f"{path}: a file of labels has one column, not {table.width}")
+    return _labels(_Stack([table]), 0, as_text=False)
+
+
+class _Stack:
+    """Tables with the same columns, in any order. Columns are numbered as in the first."""
+
+    def __init__(self, tables: list[Table]) -> None:
+        self.tables = tables
+        self._parts = [(table, _align(table, tables[0])) for table in tables]
+
+    def numbers(self, columns: list[int]) -> Array:
+        blocks = [table.values[:, order[columns]] for table, order in self._parts]
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+
+    def text(self, column: int) -> Array:
+        cells = [cell for table, order in self._parts for cell in table.text(order[column])]
+        return np.array(cells, dtype=np.dtypes.StringDType())
+
+    def is_text(self, column: int) -> bool:
+        """A few words among many numbers are taken for mistakes."""
+        values = self.numbers([column])
+        words = np.isinf(values).sum()
+        if not 0 < words < np.isfinite(values).sum():
+            return bool(words)
+        table, place = next((t, o[column]) for t, o in self._parts if not t.numeric[o[column]])
+        row = int(np.isinf(table.values[:, place]).argmax())
+        raise table.error(
+            row,
+            f"{table.describe(place)} holds {table.cells(row)[place][:40]!r} among numbers; mend"
+            " or empty the cell, or list the column in data.categorical or data.ignore",
+        )
+
+    def is_id(self, column: int) -> bool:
+        """Whole numbers that count up, or that differ in every row under a heading like `id`."""
+        header = self.tables[0].header
+        named = bool(header and _ID_HEADING.fullmatch(header[column]))
+        for table, order in self._parts:
+            values = table.values[:, order[column]]
+            if not np.isfinite(values).all() or (values % 1).any():
+                return False
+            if not (np.diff(np.sort(values)).all() if named else (np.diff(values) == 1).all()):
+                return False
+        return max(table.rows for table in self.tables) >= (2 if named else 10)
+
+
+def _read(path: Path, roles: Columns) -> Table:
+    headings = [*_LABEL_HEADINGS, *(name for name in roles.named() if isinstance(name, str))]
+    table = read_table(path, headings=headings)
+    if table.header is None and table.rows > 1 and not table.numeric.any():
+        # Above nothing but text, a header is the row whose words never come again.
+        columns = (table.text(column) for column in range(table.width))
+        if all(cells[0] not in cells[1:] for cells in columns):
+            return read_table(path, headings=table.cells(0))
+    return table
+
+
+def _align(table: Table, first: Table) -> Array:
+    """Where this table has each column of the first."""
+    if table.width != first.width:
+        raise InputError(
+            f"{table.path}: has {table.width} columns, but {first.path} has {first.width}"
+        )
+    ours, theirs = ([simplify(word) for word in each.header or ()] for each in (table, first))
+    if not ours or not theirs or ours == theirs:
+        return np.arange(table.width)
+    if sorted(ours) != sorted(set(theirs)):
+        raise InputError(
+            f"{table.path}: its headings ({listing(table.header or ())}) differ from those of"
+            f" {first.path} ({listing(first.header or ())})"
+        )
+    return np.array([ours.index(heading) for heading in theirs])
+
+
+def _find(table: Table, column: Column, key: str) -> int:
+    header = table.header or ()
+    if isinstance(column, int):
+        found = column - 1 if column <= table.width else None
+    else:
+        found = header.index(column) if column in header else table.find(column)
+    if found is None:
+        choices = f"one of {listing(header, 30)}, or " if header else ""
+        raise InputError(
+            f"data.{key}: {table.path} has no column {column!r};"
+            f" use {choices}a number from 1 to {table.width}"
+        )
+    return found
+
+
+def _find_label(table: Table, wanted: Column | None, rest: list[int], notes: list[str]) -> int:
+    if wanted is not None:
+        return _find(table, wanted, "label")
+    if not rest:
+        raise InputError(f"data.ignore: no column of {table.path} is left")
+    found = table.find(*_LABEL_HEADINGS[:-1])
+    if found is None and table.find("x") is None:  # Beside x, y is a coordinate.
+        found = table.find("y")
+    label = found if found is not None and found in rest else rest[-1]
+    notes.append(f"the label is {table.describe(label)}; data.label chooses another")
+    return label
+
+
+def _labels(stack: _Stack, column: int, as_text: bool) -> Array:
+    if not as_text and not stack.is_text(column):
+        return stack.numbers([column])[:, 0]
+    text = stack.text(column)
+    text[np.isin(np.strings.lower(text), _NO_LABEL)] = ""
+    return text
+
+
+def _owners(stack: _Stack, column: int) -> Array:
+    owners = stack.text(column)
+    for row in np.flatnonzero(owners == "")[:1]:
+        for table in stack.tables:
+            if row < table.rows:
+                raise table.error(
+                    row, f"{table.describe(column)} is empty, so no node owns the row"
+                )
+            row -= table.rows
+    return owners
+
+
+def _looks_like_quantum(table: Table) -> bool:
+    return (
+        table.header is None
+        and table.width == _QUANTUM_WIDTH
+        and any(
+            (table.values[:, feature + 1] == code).any() for feature, code in _QUANTUM_CODES.items()
+        )
+        and not (table.values[:, 1] > 1).any()
+        and bool((np.diff(np.sort(table.values[:, 0])) >= 1).all())
+    )
+
+
+def _blank_quantum_codes(tables: list[Table]) -> None:
+    for table in tables:
+        if table.width != _QUANTUM_WIDTH:
+            raise InputError(
+                f"{table.path}: a Quantum row has an id, a label and 78 features,"
+                f" but these have {table.width} columns"
+            )
+        for feature, code in _QUANTUM_CODES.items():
+            column = table.values[:, feature + 1]
+            column[column == code] = np.nan

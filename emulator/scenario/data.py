@@ -1,0 +1,167 @@
+"""The `data` section: what the nodes learn from, and who holds which rows."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SerializationInfo,
+    Tag,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
+
+from emulator.scenario.base import InputPath, Section
+from emulator.scenario.units import parse_share
+
+Column = str | PositiveInt
+"""A column's name, or its number counted from 1."""
+Label = bool | int | float | str
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _tag(value: object) -> str:
+    """Picks the one reading of a value, so that a mistake gets one message."""
+    return "(file)" if isinstance(parse_share(value), str | Path) else "(value)"
+
+
+_File = Annotated[InputPath, Tag("(file)")]
+_Fraction = Annotated[float, Field(gt=0, lt=1), BeforeValidator(parse_share), Tag("(value)")]
+_Array = Annotated[Any, Tag("(value)")]
+Columns = Annotated[tuple[Column, ...], BeforeValidator(_listed)]
+
+
+class ShuffledPartition(Section):
+    """Equal shares of rows, drawn at random."""
+
+    kind: Literal["shuffled"] = "shuffled"
+
+
+class DirichletPartition(Section):
+    """Each class is divided among the nodes in proportions drawn from a Dirichlet law."""
+
+    kind: Literal["dirichlet"] = "dirichlet"
+    alpha: float = Field(default=0.5, ge=1e-3, le=1e6)
+    """Near 0, a class gathers on a few nodes; 100 is almost shuffled."""
+
+
+class CommunityPartition(Section):
+    """Classes follow the network's communities.
+
+    With two classes, one community holds all positives and negatives even out the shards. With
+    more, the classes are dealt to the communities in turn.
+    """
+
+    kind: Literal["community"] = "community"
+    community: int | str | None = None
+    """The name of the community that holds the positives. Left out: the smallest."""
+    nodes: PositiveInt | None = None
+    """How many of that community's nodes hold positives. Left out: all."""
+
+
+class ColumnPartition(Section):
+    """Rows with the same value in a column stay on one node."""
+
+    kind: Literal["column"] = "column"
+    column: Column
+    """The column that says whose row it is. It is not used as a feature."""
+
+
+class FilesPartition(Section):
+    """Each file in the folder `data.path` belongs to one node."""
+
+    kind: Literal["files"] = "files"
+
+
+Partition = Annotated[
+    ShuffledPartition | DirichletPartition | CommunityPartition | ColumnPartition | FilesPartition,
+    Field(discriminator="kind"),
+    BeforeValidator(lambda value: {"kind": value} if isinstance(value, str) else value),
+]
+
+
+class Data(Section):
+    """A labelled data set. Without `path`, `name` or `features`, it is `breast_cancer`."""
+
+    path: InputPath | None = None
+    """A table, a LIBSVM, IDX or NumPy file, or a folder of such files."""
+    name: Literal["breast_cancer", "digits", "iris", "wine", "mnist"] | None = None
+    """A set that comes with scikit-learn, or `mnist`, which is downloaded once from OpenML."""
+    features: Any = None
+    """From Python only: an array or sparse matrix with one row an example."""
+    labels: Annotated[_File | _Array, Discriminator(_tag)] = None
+    """The file of labels for an IDX or NumPy `path`, or the array of labels for `features`."""
+    format: Literal["table", "libsvm", "idx", "numpy", "quantum"] | None = None
+    """The format of the files. Left out: recognized from their content."""
+    label: Column | None = None
+    """The column of labels. Left out: one called label, class, target or y, or else the last."""
+    ignore: Columns = ()
+    """Columns of a table that are not features."""
+    categorical: Columns = ()
+    """Columns of a table whose values are categories, even if they look like numbers."""
+    test: Annotated[_File | _Fraction, Discriminator(_tag)] | None = None
+    """A file of test rows, or the fraction of each class to hold out.
+
+    Left out: MNIST's own test images where both parts are present, otherwise 0.2."""
+    test_labels: InputPath | None = None
+    """The file of labels for an IDX or NumPy `test` file."""
+    positive: Label | tuple[Label, ...] | None = None
+    """The positive class: a label, a list of labels, or a comparison such as `">= 6"`.
+
+    Left out: every label is a class, and more than two are learnt one against the rest."""
+    scale: Literal["auto", "none", "standard", "max-abs"] | PositiveFloat = "auto"
+    """How features are scaled; a number divides them all.
+
+    `auto` leaves data within [-1, 1] alone, divides images by their white level, uses `max-abs`
+    for sparse data and standardizes the rest."""
+    pca: PositiveInt | None = None
+    """Keep this many principal components of the scaled features."""
+    partition: Partition = ShuffledPartition()
+    """How the training rows are divided among the nodes."""
+    split_test: bool = False
+    """Deal the test rows evenly among the nodes, so that each scores on a share of its own."""
+
+    @field_validator("features")
+    @classmethod
+    def _refuse_text(cls, features: object) -> object:
+        if isinstance(features, str | Path):
+            raise ValueError("features takes an array from Python; name a file with path")
+        return features
+
+    @field_serializer("features", "labels")
+    def _describe_arrays(self, value: object, info: SerializationInfo) -> Any:
+        if value is None or isinstance(value, Path) or not info.mode_is_json():
+            return value
+        return "(an array given from Python)"
+
+    @model_validator(mode="after")
+    def _check_sources(self) -> Self:
+        given = [key for key in ("path", "name", "features") if getattr(self, key) is not None]
+        if len(given) > 1:
+            raise ValueError(f"{' and '.join(given)} each give the data; keep one")
+        in_memory = self.labels is not None and not isinstance(self.labels, Path)
+        if in_memory != (self.features is not None):
+            raise ValueError("features and labels go together, both as arrays")
+        if self.test_labels and not isinstance(self.test, Path):
+            raise ValueError("test_labels needs a file in test")
+        if isinstance(self.partition, FilesPartition) and not (self.path and self.path.is_dir()):
+            raise ValueError("the partition by files needs a folder in path, with one file a node")
+        if self.path is None and (unused := self._file_settings()):
+            raise ValueError(f"{unused[0]} applies only to data read from path; remove it")
+        return self
+
+    def _file_settings(self) -> list[str]:
+        used = {
+            "labels": isinstance(self.labels, Path),
+            "a file in test": isinstance(self.test, Path),
+            "the partition by column": isinstance(self.partition, ColumnPartition),
+        } | {key: getattr(self, key) for key in ("format", "label", "ignore", "categorical")}
+        return [key for key, value in used.items() if value]

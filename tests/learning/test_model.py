@@ -1,0 +1,88 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from emulator.errors import InputError
+from emulator.learning import baselines
+from emulator.learning.dataset import load_dataset
+from emulator.learning.model import Learner, Recipe
+from emulator.learning.shard import Rows
+from emulator.scenario.data import Data
+from emulator.scenario.model import Model
+
+NAMES = ["MLPClassifier", "sklearn.linear_model:SGDClassifier", "Perceptron"]
+
+
+@pytest.fixture(scope="module")
+def digits():
+    return load_dataset(Data(name="digits"), 1)
+
+
+def recipe(seed=1, classes=10, **settings):
+    return Recipe(**Model(**settings).model_dump(), width=64, classes=classes, seed=seed)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_training_depends_on_seed_and_node_alone(digits, name):
+    def trained(seed, node):
+        plan = recipe(seed, name=name, local_steps=2)
+        return Learner(plan, digits.train, node).train(plan.initial_weights)
+
+    np.testing.assert_array_equal(trained(1, 4), trained(1, 4))
+    assert not np.allclose(trained(1, 4), trained(1, 5))
+    assert not np.allclose(trained(1, 4), trained(2, 4))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_training_continues_from_the_weights_given(digits, name):
+    rows = Rows(sparse.csr_array(digits.train.features), digits.train.labels % 2, 2)
+    plan = recipe(classes=2, name=name)
+    learner = Learner(plan, rows, 0)
+    learner.train(plan.initial_weights)
+    far = np.random.default_rng(0).normal(0, 1000, len(plan.initial_weights))
+    assert np.corrcoef(learner.train(far), far)[0, 1] > 0.99
+
+
+def test_an_averaged_mlp_beats_learning_alone(digits):
+    plan, partition = recipe(), np.array_split(np.arange(len(digits.train)), 30)[:6]
+    learners = [Learner(plan, digits.train.take(held), node) for node, held in enumerate(partition)]
+    weights = plan.initial_weights
+    for _ in range(30):
+        weights = np.mean([learner.train(weights) for learner in learners], axis=0)
+    alone = baselines.alone_model(plan, digits.train, digits.test, partition, 30)
+    assert plan.score(weights, digits.test).accuracy[0] > alone.accuracy.mean() + 0.05
+    central = baselines.centralized_model(plan, digits.train, rounds=100, nodes=30)
+    assert plan.score(central, digits.test).accuracy[0] >= 0.96
+
+
+def test_the_model_in_the_manual_learns(digits, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "data.md").read_text()
+    (tmp_path / "softmax.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
+    monkeypatch.syspath_prepend(tmp_path)
+    plan = recipe(name="softmax:Softmax", parameters={"rate": 1.0})
+    weights = baselines.centralized_model(plan, digits.train, rounds=100, nodes=4)
+    assert plan.score(weights, digits.test).accuracy[0] > 0.9
+    with pytest.raises(InputError, match="unexpected keyword argument 'speed'"):
+        recipe(name="softmax:Softmax", parameters={"speed": 1}).build()
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "message"),
+    [
+        ("Nothing", {}, "cannot find Nothing"),
+        ("LogisticRegression", {}, "cannot be trained a batch at a time"),
+        ("math:sqrt", {}, "cannot be trained a batch at a time"),
+        ("SGDRegressor", {}, "not a classifier"),
+        ("sklearn.naive_bayes:BernoulliNB", {}, "no weights to average"),
+        ("SGDClassifier", {"average": True}, "remove the parameter average"),
+        ("MLPClassifier", {"layers": 3}, "layers"),
+        ("MLPClassifier", {"alpha": -1}, "alpha"),
+        ("MLPClassifier", {"solver": "lbfgs"}, "only available for stochastic"),
+    ],
+)
+def test_unusable_models_are_refused(name, parameters, message):
+    with pytest.raises(InputError, match=message):
+        recipe(name=name, parameters=parameters).build()
