@@ -81,10 +81,15 @@ class Table:
             raise self.error(row, f"{self.describe(indices[place])} {found}, but needs a number")
         return values[:, 0] if isinstance(chosen, int | np.integer) else values
 
+    def fractional(self, *columns: int) -> Bools:
+        """Which cells of these columns are numbers, but not whole ones."""
+        values = self.values[:, columns]
+        return np.asarray(np.isfinite(values) & (values != np.round(values)))
+
     def ids(self, *columns: int) -> Array:
         """Columns of ids, side by side: int64 if all are whole numbers, otherwise str objects."""
         values = self.values[:, columns]
-        if (np.abs(values) < 2**53).all() and (values == np.round(values)).all():
+        if (np.abs(values) < 2**53).all() and not self.fractional(*columns).any():
             return values.astype(np.int64)
         names = np.array([self.text(column) for column in columns], dtype=object).T
         if len(empty := np.argwhere(names == "")):
@@ -137,7 +142,7 @@ def _parse(
 
     titles = tuple(tuple(filter(None, split(row, separator))) for row in rows[: layout.titles])
     for line, cells in zip(lines, titles, strict=False):
-        if not leading_numbers and any(map(is_number, cells)) and not any(map(is_text, cells)):
+        if not leading_numbers and sum(map(is_number, cells)) > sum(map(is_text, cells)):
             raise line_error(path, line, f"has {len(cells)} values, but later rows have {width}")
     header = layout.header or _commented_header(all_lines[: lines[0] - 1], separator, headings)
     rows, lines = rows[layout.start :], lines[layout.start :]

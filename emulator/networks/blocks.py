@@ -12,7 +12,7 @@ from emulator.arrays import Floats, Ints
 from emulator.errors import InputError
 from emulator.networks.components import is_connected
 from emulator.networks.graph import Graph, adjacency_from_edges
-from emulator.networks.limits import check_size, draws_allowed
+from emulator.networks.limits import check_size, draws_allowed, is_hopeless
 
 _WORK_PER_BLOCK = 1000
 """Starting on a block takes about as long as drawing this many edges."""
@@ -31,7 +31,7 @@ def draw_block_model(
     _check_blocks_can_meet(probabilities)
 
     allowed = draws_allowed(nodes + edges + _WORK_PER_BLOCK * len(counts))
-    if _chance_of_connection(counts, probabilities) * allowed > 0.01:
+    if not is_hopeless(_chance_of_connection(counts, probabilities), allowed):
         for draw in range(1, allowed + 1):
             adjacency = _draw(counts, probabilities, rng)
             if is_connected(adjacency):

@@ -20,3 +20,8 @@ def check_size(place: object, nodes: float, edges: float = 0) -> None:
 def draws_allowed(work: float) -> int:
     """How often to draw a graph of this many nodes and edges: seconds in all, at any size."""
     return int(np.clip(20_000_000 // work, 5, 1000))
+
+
+def is_hopeless(chance: float, draws: int) -> bool:
+    """Whether drawing is not worth the wait, if one draw is connected with this chance."""
+    return chance * draws < 0.01

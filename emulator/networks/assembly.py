@@ -1,0 +1,84 @@
+"""From edges as a source lists them (directed, repeated, with self-loops) to a graph."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from emulator.arrays import Array, Ints
+from emulator.errors import InputError
+from emulator.networks.graph import Graph, adjacency_from_edges
+from emulator.networks.limits import check_size
+
+
+def assemble(
+    place: object,
+    names: Sequence[int | str],
+    sources: Ints,
+    targets: Ints,
+    attributes: Mapping[str, Array],
+    directed: bool = False,
+) -> Graph:
+    """Every listed pair becomes one edge. `attributes` have one entry for each listed pair.
+
+    A link takes the attributes of the first pair listed in its direction, or else the other way.
+    """
+    if not names:
+        raise InputError(f"{place}: the network has no nodes")
+    check_size(place, len(names), len(sources) / 2)
+    graph = Graph(adjacency_from_edges(len(names), sources, targets), names)
+    check_size(place, graph.nodes, graph.edges)
+
+    listed, first = np.unique(targets.astype(np.int64) * graph.nodes + sources, return_index=True)
+    links = graph.receivers.astype(np.int64) * graph.nodes + graph.senders
+    found = np.searchsorted(listed, links).clip(max=len(listed) - 1)
+    origins = np.where(listed[found] == links, first[found], -1)
+
+    loops = int((sources == targets).sum())
+    given = int((origins >= 0).sum())
+    notes = _notes(loops, len(sources) - loops - given, given - graph.edges, graph.edges, directed)
+    if weights := [key for key in attributes if key.lower() in ("weight", "value", "column3")]:
+        notes.append(
+            f"The edges' {weights[0]} is kept as an attribute; it does not weight the averaging."
+        )
+    per_link = {key: _per_link(values, origins, graph) for key, values in attributes.items()}
+    return replace(graph, link_attributes=per_link, notes=tuple(notes))
+
+
+def as_attribute(values: Iterable[object]) -> Array:
+    """Values as link attributes hold them: a float if it is a number, else text, or None."""
+    return np.array([_plain(value) for value in values], dtype=object)
+
+
+def _plain(value: object) -> float | str | None:
+    text = "" if value is None else str(value)
+    try:
+        number = float(text)
+    except ValueError:
+        return text or None
+    return None if math.isnan(number) else number
+
+
+def _per_link(values: Array, origins: Ints, graph: Graph) -> Array:
+    nothing = np.array([None])
+    own = np.concatenate([values, nothing])[origins]
+    return np.where(own == nothing, own[graph.reverse], own)
+
+
+def _notes(loops: int, repeats: int, mutual: int, edges: int, directed: bool) -> list[str]:
+    notes = []
+    if loops:
+        notes.append(f"Self-loops were dropped: {loops:,}.")
+    if repeats:
+        notes.append(f"Repeated edges count once, with the attributes of the first: {repeats:,}.")
+    if (directed or mutual) and mutual < edges:
+        notes.append(
+            f"Edges given in one direction only carry messages both ways: {edges - mutual:,}"
+            f" of {edges:,}."
+        )
+    return notes
+
+
+def with_note(graph: Graph, note: str) -> Graph:
+    return replace(graph, notes=(*graph.notes, note))

@@ -1,0 +1,157 @@
+"""Graphs from tables: edge lists, and adjacency matrices."""
+
+import ast
+import re
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emulator.arrays import Array
+from emulator.files.reading import line_error
+from emulator.files.table import Table, read_table
+from emulator.networks.assembly import as_attribute, assemble, with_note
+from emulator.networks.graph import Graph
+from emulator.networks.ids import number_ids
+from emulator.networks.limits import check_size
+
+_END_HEADINGS = [
+    ("source", "target"),
+    ("source", "destination"),
+    ("src", "dst"),
+    ("src", "dest"),
+    ("from", "to"),
+    ("from node id", "to node id"),
+    ("sender", "receiver"),
+]
+_NUMBERED_HEADINGS = [("node 1", "node 2"), ("id 1", "id 2"), ("node a", "node b")]
+_DICTIONARY = re.compile(r"[ \t,](\{(?:'.*)?\})[ \t]*$", re.MULTILINE)
+"""The attributes that networkx's `write_edgelist` puts after each pair."""
+
+
+def read_edge_list(path: Path, text: str) -> Graph:
+    has_dictionaries = "{" in text and _DICTIONARY.search(text)
+    table = _read(path, _DICTIONARY.sub("", text) if has_dictionaries else text)
+    if table.width < 2:
+        raise table.error(0, "an edge needs two nodes, separated by a space, tab or comma")
+    if _is_adjacency_matrix(table):
+        return _from_matrix(table)
+
+    columns = _headed_ends(table) or _leading_ends(table)
+    ids = table.ids(*columns)
+    _check_ids(table, columns, ids)
+    names, ends = number_ids(ids)
+    if (count := _stated_nodes(table, names)) is not None:
+        check_size(path, count)
+        start = 1 if names[-1] == count else 0
+        names, ends = list(range(start, start + count)), ids - start
+    attributes = _dictionaries(table, text) if has_dictionaries else _other_columns(table, columns)
+    return assemble(path, names, ends[:, 0], ends[:, 1], attributes)
+
+
+def _read(path: Path, text: str) -> Table:
+    # In a connected graph of nodes called node1, node2 and so on, these words come up again.
+    mentions = islice(re.finditer(r"(?i)\b(?:node|id)[ _]?(?:\d+|[ab])\b", text[:100_000]), 3)
+    pairs = _END_HEADINGS + (_NUMBERED_HEADINGS if len(list(mentions)) < 3 else [])
+    headings = [heading for pair in pairs for heading in pair]
+    return read_table(path, headings=headings, leading_numbers=True, text=text)
+
+
+def _headed_ends(table: Table) -> tuple[int, int] | None:
+    for headings in _END_HEADINGS + _NUMBERED_HEADINGS:
+        source, target = map(table.find, headings)
+        if source is not None and target is not None:
+            return source, target
+    return None
+
+
+def _leading_ends(table: Table) -> tuple[int, int]:
+    has_row_numbers = table.header and not table.header[0] and table.width > 2
+    return (1, 2) if has_row_numbers else (0, 1)
+
+
+def _check_ids(table: Table, columns: tuple[int, int], ids: Array) -> None:
+    """Refuses rows that would pass for edges, though they are more likely something else."""
+    values = table.values[:, columns]
+    fractional = table.fractional(*columns)
+    if fractional.any() and np.isfinite(values).all():
+        row, end = np.argwhere(fractional)[0]
+        raise table.error(row, f"{ids[row, end]} is not a node's id; a row begins with two ids")
+    words = ~np.isfinite(values).all(axis=1)
+    if words.sum() == 1 < table.rows and not np.isfinite(values[words]).any():
+        row = int(words.argmax())
+        raise table.error(row, "has words where other rows have numbers; put # before a remark")
+    skipped = [*table.titles, table.header or ()]
+    if words.any() and not _headed_ends(table):
+        present = set(ids[words].flat)
+        if any(len(cells) == table.width and present & set(cells[:2]) for cells in skipped):
+            raise table.error(0, "the rows above look like edges too; begin with `source target`")
+    nodes, edges = values[0]
+    if not table.header and edges == table.rows - 1 > 3 and nodes == len(np.unique(values[1:])):
+        raise table.error(
+            0,
+            "could be an edge, or the numbers of nodes and edges. Put # before it if it is the"
+            " numbers, or the header `source target` above it if it is an edge",
+        )
+
+
+def _stated_nodes(table: Table, names: list[int | str]) -> int | None:
+    """The count above the edges, if it tells of nodes that no edge mentions."""
+    counts = [int(cells[0]) for cells in table.titles if all(map(str.isdecimal, cells))]
+    if not counts or counts[0] in (len(names), table.rows):
+        return None
+    lowest, highest = names[0], names[-1]
+    numbered = isinstance(lowest, int) and isinstance(highest, int)
+    if numbered and (0 <= int(lowest) <= int(highest) < counts[0] + (lowest != 0)):
+        return counts[0]
+    raise table.error(
+        0,
+        f"the count above this row is {counts[0]:,}, but the file has {len(names):,} nodes and"
+        f" {table.rows:,} edges; correct the count or remove it",
+    )
+
+
+def _other_columns(table: Table, ends: tuple[int, int]) -> dict[str, Array]:
+    attributes = {}
+    for column in range(table.width):
+        key = (table.header[column] if table.header else "") or f"column{column + 1}"
+        if key in attributes:
+            raise table.error(0, f"two columns above this row are headed {key}; rename one")
+        if column not in ends:
+            numbers = table.values[:, column]
+            values = np.where(np.isnan(numbers), np.array(None), numbers)
+            if (words := np.isinf(numbers)).any():
+                values[words] = as_attribute(table.text(column))[words]
+            attributes[key] = values
+    return attributes
+
+
+def _dictionaries(table: Table, text: str) -> dict[str, Array]:
+    lines = text.split("\n")
+    rows = [_dictionary(table.path, line, lines[line - 1]) for line in table.lines.tolist()]
+    keys = {key: None for row in rows for key in row}
+    return {str(key): as_attribute(row.get(key) for row in rows) for key in keys}
+
+
+def _dictionary(path: Path, line: int, row: str) -> dict[Any, Any]:
+    match = _DICTIONARY.search(row)
+    try:
+        return {**ast.literal_eval(match[1])} if match else {}
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        raise line_error(path, line, "write attributes as plain values: {'weight': 2}") from None
+
+
+def _is_adjacency_matrix(table: Table) -> bool:
+    """A square of zeros and ones, or one with zeros down its diagonal."""
+    square = table.rows == table.width > 2 and bool(np.isfinite(table.values).all())
+    zero_or_one = square and bool(np.isin(table.values, (0, 1)).all())
+    return zero_or_one or (square and not table.values.diagonal().any())
+
+
+def _from_matrix(table: Table) -> Graph:
+    sources, targets = np.nonzero(table.values)
+    weights = table.values[sources, targets]
+    attributes = {"weight": weights.astype(object)} if (weights != 1).any() else {}
+    graph = assemble(table.path, range(table.rows), sources, targets, attributes, directed=True)
+    return with_note(graph, "The file was read as an adjacency matrix, with nodes from 0.")

@@ -1,0 +1,64 @@
+"""Users' ids for nodes and communities, and the order that they take."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from emulator.arrays import Array, Ints
+from emulator.errors import InputError
+from emulator.files.table import Table
+
+ID_HEADINGS = ("id", "node", "node id", "vertex", "sensor", "sensor id", "mote id", "host", "name")
+_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
+
+
+def as_ids(keys: Iterable[object]) -> Array:
+    """Any keys as ids: int64 if all are written as integers, otherwise their texts."""
+    texts = [str(key) for key in keys]
+    if all(map(_INTEGER.fullmatch, texts)):
+        return np.array([int(text) for text in texts], dtype=np.int64)
+    return np.array(texts, dtype=object)
+
+
+def number_ids(ids: Array) -> tuple[list[int | str], Ints]:
+    """The distinct ids in order, and each given id's place among them.
+
+    Integers ascend. Names keep the order in which they first appear.
+    """
+    if ids.dtype != object:
+        distinct, places = np.unique(ids, return_inverse=True)
+        return distinct.tolist(), places.reshape(ids.shape)
+    seen: dict[int | str, int] = {}
+    numbers = [seen.setdefault(name, len(seen)) for name in ids.flat]
+    return list(seen), np.reshape(numbers, ids.shape)
+
+
+def places_of(wanted: Iterable[object], among: Iterable[object]) -> Ints:
+    """Where each wanted id stands among the others, or -1. The id 7 is also the id "7"."""
+    place = {str(name): index for index, name in enumerate(among)}
+    return np.array([place.get(str(name), -1) for name in wanted], dtype=np.int64)
+
+
+def distinct_ids(table: Table, column: int) -> Array:
+    """A column that names each node once."""
+    ids = table.ids(column)[:, 0]
+    first_row: dict[int | str, int] = {}
+    for row, name in enumerate(ids.tolist()):
+        if (earlier := first_row.setdefault(name, row)) != row:
+            raise table.error(
+                row, f"node {name} is already on line {table.lines[earlier]}; keep one row a node"
+            )
+    return ids
+
+
+def rows_of_nodes(table: Table, column: int, names: Sequence[int | str]) -> Ints:
+    """The row of each named node, in a table whose `column` holds ids."""
+    rows = places_of(names, distinct_ids(table, column).tolist())
+    if len(absent := np.flatnonzero(rows < 0)):
+        raise InputError(
+            f"{table.path}: has no row for node {names[absent[0]]}"
+            f" ({len(absent):,} of the network's {len(names):,} nodes have none);"
+            f" {table.describe(column)} must hold the network's ids"
+        )
+    return rows
