@@ -23,8 +23,11 @@ def majority(train: Rows, test: Rows) -> Scores:
     return score_predictions(np.full(len(test), commonest), test.labels)
 
 
-def centralized_svm(train: Rows, regularization: float) -> Floats:
-    """The weights that minimize `svm.objective`, from scikit-learn's LinearSVC."""
+def centralized_svm(train: Rows, regularization: float, notes: list[str] | None = None) -> Floats:
+    """The weights that minimize `svm.objective`, from scikit-learn's LinearSVC.
+
+    If the solver gives up early, a warning for the user is added to `notes`.
+    """
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
 
@@ -42,10 +45,14 @@ def centralized_svm(train: Rows, regularization: float) -> Floats:
     else:
         extended = sparse.hstack([train.features, sparse.csr_array(ones)], format="csr")
     with warnings.catch_warnings():
-        # The objective settles long before the dual variables that LinearSVC watches.
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
         weights: Floats = solver.fit(extended, train.labels).coef_
+    if notes is not None and solver.n_iter_ >= solver.max_iter:
+        notes.append(
+            f"the centralized SVM stopped after {solver.max_iter:,} passes, so the true optimum may"
+            " be better; scale the data or raise the regularization"
+        )
     return weights
 
 

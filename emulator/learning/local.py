@@ -30,10 +30,8 @@ def read_local_shard(
     examples = read_files([path], Columns(label), {})
     features, labels = as_floats(examples.numbers), distinct_labels(examples.labels)
     _refuse_unprepared(path, examples, labels)
-    choices: list[list[object]]
-    if positive is None:
-        choices = [[name] for name in class_names]
-    else:
+    choices = [alternatives(name) for name in class_names]
+    if positive is not None:
         choices = [[], alternatives(positive)]
     class_of = np.full(len(labels.names), -1 if positive is None else 0)
     for index, wanted in enumerate(choices):

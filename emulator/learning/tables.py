@@ -17,6 +17,7 @@ Column = str | int
 
 _LABEL_HEADINGS = ("label", "labels", "class", "target", "y")
 _ID_HEADING = re.compile(r"(?i:(.*[\W_])?(id|idx|index)|no\.?|unnamed: 0|)|.*[a-z](Id|ID)")
+_DRESSED_NUMBER = re.compile(r"[-+$€£¥ ]{0,3}\d[\d\s,.']{0,24}[^\d\s]{0,4}")
 _NO_LABEL = ["?", "na", "n/a", "#n/a", "nan", "null"]
 """Unlike in a column of numbers, `none` and `-` are real labels."""
 _QUANTUM_WIDTH = 80
@@ -41,7 +42,12 @@ class Columns:
 def read_tables(paths: Sequence[Path], roles: Columns, quantum: bool | None = None) -> Examples:
     """The rows of these tables, one after another. Quantum's layout is recognized if not stated."""
     stack = _Stack([_read(path, roles) for path in paths])
-    first, notes = stack.tables[0], []
+    first = stack.tables[0]
+    notes = [
+        f"{table.path.name}: the data were taken to begin on line {table.lines[0]}, below a title"
+        for table in stack.tables
+        if table.titles
+    ]
     if quantum or (quantum is None and _looks_like_quantum(first)):
         _blank_quantum_codes(stack.tables)
         roles = Columns(roles.label or 2, roles.owner, [1, *roles.ignore], roles.categorical)
@@ -58,8 +64,11 @@ def read_tables(paths: Sequence[Path], roles: Columns, quantum: bool | None = No
             continue
         if column not in categorical and stack.is_id(column):
             notes.append(f"{first.describe(column)} was left out: it holds row ids")
-        elif column in categorical or stack.is_text(column):
+        elif column in categorical:
             categories[first.describe(column)] = stack.text(column)
+        elif stack.is_text(column):
+            categories[first.describe(column)] = text = stack.text(column)
+            _refuse_dressed_numbers(first, column, text)
         else:
             numeric.append(column)
     return Examples(
@@ -125,7 +134,7 @@ class _Stack:
 def _read(path: Path, roles: Columns) -> Table:
     headings = [*_LABEL_HEADINGS, *(name for name in roles.named() if isinstance(name, str))]
     table = read_table(path, headings=headings)
-    if table.header is None and table.rows > 1 and not table.numeric.any():
+    if table.header is None and not table.numeric.any():
         # Above nothing but text, a header is the row whose words never come again.
         columns = (table.text(column) for column in range(table.width))
         if all(cells[0] not in cells[1:] for cells in columns):
@@ -176,6 +185,18 @@ def _find_label(table: Table, wanted: Column | None, rest: list[int], notes: lis
     label = found if found is not None and found in rest else rest[-1]
     notes.append(f"the label is {table.describe(label)}; data.label chooses another")
     return label
+
+
+def _refuse_dressed_numbers(table: Table, column: int, text: Array) -> None:
+    """As categories, amounts like `1 200`, `$5` or `70 kg` would lose their order unnoticed."""
+    sample = set(text[:1000].tolist()) - {""}
+    dressed = sorted(filter(_DRESSED_NUMBER.fullmatch, sample))
+    if len(dressed) > max(10, 0.8 * len(sample)):
+        raise InputError(
+            f"{table.path}: {table.describe(column)} holds amounts like {dressed[0]!r}; write plain"
+            " numbers, without units or marks for thousands, or list the column in"
+            " data.categorical or data.ignore"
+        )
 
 
 def _labels(stack: _Stack, column: int, as_text: bool) -> Array:

@@ -80,6 +80,8 @@ def test_a_test_file_may_order_its_columns_differently(write):
         ("a,y\n1,0\n3,1\n", {"format": "quantum"}, "78 features"),
         ("y\n0\n1\n0\n1\n", {}, "no column is left"),
         ("".join(f"{row % 3},{row / 7}\n" for row in range(40)), {}, "look like measurements"),
+        ("a;y\n" + "".join(f"{row} kg;{row % 2}\n" for row in range(20)), {}, "like '0 kg'"),
+        ("a,b,y\n", {}, "no rows of data"),
         ("1 1:2\n-1 2:1 1:3\n", {}, "line 2: the indices do not ascend"),
         ("1 1:2\n\n-1 2:x\n", {}, "line 3: '2:x'"),
         ("1 1:2\n-1 99999999999:1\n", {}, "line 2: .* above the limit"),

@@ -5,10 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
-from sklearn import metrics
+from sklearn import datasets, metrics
+from sklearn.model_selection import train_test_split
 
 from emulator.learning import baselines, svm
 from emulator.learning.dataset import load_dataset
+from emulator.learning.examples import Examples
+from emulator.learning.prepare import prepare
 from emulator.learning.shard import Rows
 from emulator.scenario.data import Data
 
@@ -36,19 +39,26 @@ def test_scores_match_scikit_learn(classes, kind, seed):
 
 
 @pytest.mark.parametrize(
-    ("data", "objective", "accuracy"),
-    [(Data(name="digits", positive=8), 0.1530, 0.969), (Data(), 0.0615, 0.974)],
+    ("name", "positive", "expected"),
+    [("digits", 8, [0.1530, 0.969, 0.843]), ("breast_cancer", 1, [0.0615, 0.974, 0.964])],
 )
-def test_the_centralized_svm_matches_reference_values(data, objective, accuracy):
-    results = []
-    for seed in range(5):
-        dataset = load_dataset(data, seed)
-        weights = baselines.centralized_svm(dataset.train, 0.01)
-        scores = svm.score(weights, dataset.test)
-        results.append([svm.objective(weights, dataset.train, 0.01), scores.accuracy])
-    means = np.mean(results, axis=0).ravel()
-    assert means[0] == pytest.approx(objective, rel=0.08)
-    assert means[1] == pytest.approx(accuracy, abs=0.015)
+def test_the_centralized_svm_matches_reference_values(name, positive, expected):
+    features, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
+    rows = Rows(features, (labels == positive).astype(int), 2)
+    split = train_test_split(range(len(rows)), test_size=0.2, stratify=rows.labels, random_state=0)
+    examples = Examples(features, labels, white=16.0 if name == "digits" else None)
+    prepared = prepare(examples, *split, "auto", [])
+    train, test = (Rows(prepared[part], rows.labels[split[part]], 2) for part in (0, 1))
+    weights = baselines.centralized_svm(train, 0.01)
+    found = [*svm.objective(weights, train, 0.01), *svm.score(weights, test).means().values()]
+    assert found == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize(("scale", "warnings"), [("auto", 0), ("none", 1)])
+def test_a_solver_that_gives_up_says_so(scale, warnings):
+    notes = []
+    baselines.centralized_svm(load_dataset(Data(scale=scale), 1).train, 0.01, notes)
+    assert len(notes) == warnings
 
 
 def test_the_centralized_svm_minimizes_the_objective_dense_or_sparse():
