@@ -71,7 +71,7 @@ class Lanczos:
         previous = np.zeros(2)
         for values, _ in self._refine(start, inverted, most):
             ends = values[[0, -1]]
-            if np.all(np.abs(ends - previous) <= 1e-7 * (1 - np.abs(ends)) + 1e-14):
+            if np.all(np.abs(ends - previous) <= 1e-5 * (1 - np.abs(ends)) + 1e-14):
                 break
             previous = ends
         return float(ends[0]), float(ends[1])
@@ -99,7 +99,7 @@ class Lanczos:
                 if inverted:
                     values = values * _POLE**2 / (1 + np.hypot(1, values * _POLE))
                 yield np.clip(values, -1, 1), rotation
-                checkpoint += checkpoint // 2
+                checkpoint += checkpoint // 3
             if last:
                 return
             previous, vector = vector, image / beside[-1]

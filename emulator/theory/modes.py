@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from emulator.arrays import Floats, Ints
+from emulator.randomness import generator
 from emulator.theory.lanczos import Lanczos, RitzModes
 from emulator.theory.mixing import Averaging
 from emulator.theory.search import first_round
@@ -84,6 +85,22 @@ class Spectrum:
         values, shapes = np.linalg.eigh(self.averaging.symmetric.toarray())
         return np.clip(values[:-1], -1, 1), shapes[:, :-1]
 
+    def second_mode(self) -> tuple[float, Floats]:
+        """The highest eigenvalue after 1, and its value on each node."""
+        if self.dense:
+            values, shapes = self.eigenpairs
+            return float(values[-1]), shapes[:, -1] / self.averaging.root_mass
+        modes = self._probe
+        return float(modes.values[-1]), modes.rotation[
+            :, -1
+        ] @ modes.basis / self.averaging.root_mass
+
+    def census(self) -> tuple[Floats, Floats]:
+        """Eigenvalues that stand for the whole spectrum, and for how many modes each does."""
+        if self.dense:
+            return self.eigenpairs[0], np.ones(self.averaging.nodes - 1)
+        return self._probe.values, self._probe.amplitudes**2
+
     def expand(self, errors: Floats, tolerance: float) -> Expansion:
         """Expand columns of weighted mean 0, to be followed until no entry exceeds `tolerance`."""
         root_mass = self.averaging.root_mass
@@ -101,6 +118,12 @@ class Spectrum:
     @cached_property
     def _lanczos(self) -> Lanczos:
         return Lanczos(self.averaging)
+
+    @cached_property
+    def _probe(self) -> RitzModes:
+        """A random vector holds every mode about equally."""
+        start = generator(0, "probe").standard_normal(self.averaging.nodes)
+        return self._lanczos.modes(start, 1e-30)
 
     def _expand_sparse(self, columns: Floats, floor: float) -> list[RitzModes]:
         """Expand the largest columns, then those that their slow modes show to last longest."""

@@ -13,18 +13,19 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.special import exprel
 
 from emulator.arrays import Floats
 from emulator.links.table import LinkTable
 from emulator.networks.graph import Graph
-from emulator.randomness import generator
-from emulator.theory.lanczos import Lanczos, RitzModes
 from emulator.theory.mixing import doubly_stochastic
-from emulator.theory.modes import SharedModes, Spectrum
+from emulator.theory.modes import Spectrum
 from emulator.theory.rounds import relative_errors
 from emulator.theory.search import first_round
 
 _BANDS = 200
+_CONCENTRATION = 0.1
+"""Fitted: the share of fast noise's energy that one node holds."""
 _STEPS = 100
 """Time is searched in steps of this fraction of the shortest wait for a node's next exchange."""
 
@@ -121,52 +122,38 @@ def _mean_delay(links: LinkTable, bits: float) -> Floats:
 def _largest_error(spectrum: Spectrum, errors: Floats, epsilon: float) -> Callable[[float], float]:
     """The error over time: that of the expected values, with the noise added in quadrature."""
     expansion = spectrum.expand(errors, epsilon)
-    noise_at = _noise(spectrum, expansion.parts[0], epsilon)
+    start = expansion.parts[0]
+    gaps = 1 - start.values
+    feeds = gaps * np.mean(start.amplitudes.reshape(len(gaps), -1) ** 2, axis=1)
+    decays, weights = _noise_response(spectrum)
 
     def error_at(time: float) -> float:
         expected = np.abs(expansion.at(lambda values: np.exp((values - 1) * time))).max()
-        return math.hypot(expected, noise_at(time))
+        # The convolution of two exponentials: the noise's response, and what the start feeds it.
+        slower = np.minimum(decays[:, None], 2 * gaps)
+        apart = np.abs(decays[:, None] - 2 * gaps)
+        noise = weights @ (time * np.exp(-slower * time) * exprel(-apart * time)) @ feeds
+        return math.sqrt(expected**2 + max(noise, 0))
 
     return error_at
 
 
-def _noise(
-    spectrum: Spectrum, start: SharedModes | RitzModes, epsilon: float
-) -> Callable[[float], float]:
-    """The largest entry of the noise over time, for a typical column."""
-    gaps, counts = _bands(spectrum, epsilon)
-    # The energy equation without the start's own share, which feeds it from outside.
+def _noise_response(spectrum: Spectrum) -> tuple[Floats, Floats]:
+    """The largest squared error t after a unit of noise, as sum(weights * exp(-decays * t))."""
+    gaps, counts = _bands(spectrum)
     shares = counts * gaps / (counts @ gaps)
+    # Scaling each band's energy by coupling / shares makes the energy equation symmetric.
     coupling = np.sqrt(shares * gaps)
-    growth, vectors = np.linalg.eigh(np.outer(coupling, coupling) - np.diag(2 * gaps))
-    start_gaps = 1 - start.values
-    start_energies = np.mean(start.amplitudes.reshape(len(start_gaps), -1) ** 2, axis=1)
+    decays, vectors = np.linalg.eigh(np.diag(2 * gaps) - np.outer(coupling, coupling))
     # A slow mode is spread over the nodes, but fast noise sits on the few that were left out.
-    nodes = spectrum.averaging.nodes
-    peaks = np.clip(gaps / np.median(np.repeat(gaps, np.ceil(counts).astype(int))), 0, 1) ** 2
-    peaks = np.maximum(0.3 * peaks, 2 / nodes)
-    weights = ((peaks * shares / coupling) @ vectors) * (coupling @ vectors)
-
-    def noise_at(time: float) -> float:
-        from scipy.special import exprel
-
-        slower = np.maximum(growth[:, None], -2 * start_gaps)
-        apart = np.abs(growth[:, None] + 2 * start_gaps)
-        fed = time * np.exp(slower * time) * exprel(-apart * time)
-        return math.sqrt(max(weights @ fed @ (start_gaps * start_energies), 0))
-
-    return noise_at
+    speed = np.minimum(gaps / np.average(gaps, weights=counts), 1)
+    on_worst_node = np.maximum(_CONCENTRATION * speed**2, 2 / spectrum.averaging.nodes)
+    return decays, ((on_worst_node * shares / coupling) @ vectors) * (coupling @ vectors)
 
 
-def _bands(spectrum: Spectrum, epsilon: float) -> tuple[Floats, Floats]:
+def _bands(spectrum: Spectrum) -> tuple[Floats, Floats]:
     """The spectrum in narrow bands: the mean gap of each, and how many modes it holds."""
-    if spectrum.dense:
-        values = spectrum.eigenpairs[0]
-        counts = np.ones(len(values))
-    else:
-        probe = generator(0, "mode counts").standard_normal(spectrum.averaging.nodes)
-        modes = Lanczos(spectrum.averaging).modes(probe, epsilon)
-        values, counts = modes.values, modes.amplitudes**2
+    values, counts = spectrum.census()
     gaps = 1 - values
     band = np.digitize(gaps, np.geomspace(gaps.min(), gaps.max(), _BANDS), right=True)
     totals, held = np.bincount(band, counts * gaps), np.bincount(band, counts)

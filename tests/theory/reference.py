@@ -6,6 +6,7 @@ from scipy import sparse
 
 from emulator.links.table import LinkTable
 from emulator.networks.graph import Graph, adjacency_from_edges
+from emulator.theory.ensemble.blocks import Blocks
 
 
 def as_graph(network):
@@ -16,7 +17,7 @@ def as_graph(network):
 
 
 def planted(sizes, p_in, p_out):
-    return p_out + (p_in - p_out) * np.eye(len(sizes))
+    return Blocks.of(sizes, np.where(np.eye(len(sizes)), p_in, p_out))
 
 
 def link_table(
@@ -53,3 +54,35 @@ def iterate(graph, mixing, initial, epsilon, lazy=False):
         sums, weights = matrix @ sums, matrix @ weights
         errors.append(np.abs(sums / weights).max())
     return np.array(errors)
+
+
+def iterate_chebyshev(matrix, errors, interval, epsilon):
+    """The first round that ten more confirm, for errors whose limit is 0."""
+    low, high = interval
+    radius, momentum = (high - low) / (2 - low - high), 2
+
+    def step(values):
+        return (2 * (matrix @ values) - (low + high) * values) / (2 - low - high)
+
+    tolerance = epsilon * np.abs(errors).max()
+    earlier, values, done, first = errors, step(errors), 1, 1
+    while done <= first + 10:
+        first = first if np.abs(values).max() <= tolerance else done + 1
+        momentum = 1 / (1 - radius**2 * momentum / 4)
+        earlier, values = values, momentum * step(values) + (1 - momentum) * earlier
+        done += 1
+    return first
+
+
+def iterate_lossy_push_sum(graph, initial, loss, epsilon, rng):
+    errors = initial[:, 0] - initial.mean()
+    held = np.column_stack([errors / np.abs(errors).max(), np.ones(graph.nodes)])
+    waiting, rounds = np.zeros((2 * graph.edges, 2)), 0
+    while np.abs(held[:, 0] / held[:, 1]).max() > epsilon:
+        held /= graph.degrees[:, None] + 1
+        waiting += held[graph.senders]
+        delivered = waiting * (rng.random(len(waiting)) >= loss)[:, None]
+        held += np.add.reduceat(delivered, graph.adjacency.indptr[:-1])
+        waiting -= delivered
+        rounds += 1
+    return rounds

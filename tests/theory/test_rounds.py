@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emulator.errors import InputError
-from emulator.networks.blocks import draw_block_model
 from emulator.theory import modes
 from emulator.theory.rounds import laplacian_extremes, predict_rounds, push_sum_gap
 from tests.theory.reference import as_graph, iterate, mixing_matrix, planted
@@ -55,8 +54,8 @@ def test_any_small_graph_follows_its_prediction(nodes, seed, mixing, lazy, epsil
 @pytest.mark.parametrize(
     "graph",
     [
-        draw_block_model([20] * 12, planted([20] * 12, 0.6, 0.004), np.random.default_rng(1)),
-        draw_block_model([300], np.array([[0.05]]), np.random.default_rng(1)),
+        planted([20] * 12, 0.6, 0.004).draw(np.random.default_rng(1)),
+        planted([300], 0.05, 0).draw(np.random.default_rng(1)),
         as_graph(nx.cycle_graph(51)),
         as_graph(nx.grid_2d_graph(14, 14)),
         as_graph(nx.star_graph(40)),

@@ -1,0 +1,1 @@
+"""Predictions from the sizes and link probabilities of communities, with no graph."""

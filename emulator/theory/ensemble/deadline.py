@@ -1,0 +1,91 @@
+"""The least probability of links between communities that meets a deadline."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from emulator.errors import InputError
+from emulator.theory.ensemble.blocks import Blocks
+from emulator.theory.ensemble.predict import TRUSTED_DEGREE, check_blocks
+from emulator.theory.ensemble.rounds import Task, rounds_between, rounds_within
+from emulator.theory.ensemble.sampling import (
+    MOST_SAMPLED_EDGES,
+    lambda2_factor,
+    sample_predictions,
+)
+from emulator.theory.ensemble.spectrum import BlockSpectrum
+
+_RISK = 0.03
+"""Of an unlucky graph, and again of an unlucky start. Only both together miss the deadline."""
+_STEP = 1.6
+_PRECISION = 1.005
+
+
+@dataclass(frozen=True)
+class DeadlineAdvice:
+    p_out: float | None
+    """None if no p_out up to the largest p_in meets the deadline."""
+    cost: float
+    """What at least 95% of runs keep to at that p_out; else the least that any p_out offers."""
+
+
+def least_p_out(
+    blocks: Blocks,
+    task: Task,
+    deadline: float,
+    seconds: Callable[[float, float], float] | None = None,
+    seed: int = 0,
+) -> DeadlineAdvice:
+    """Meet a deadline in rounds, or in seconds if `seconds(rounds, p_out)` converts them."""
+    densest = float(blocks.probabilities.diagonal().max())
+    if blocks.count == 1 or densest == 0:
+        raise InputError("network: advice on p_out needs two or more communities, and p_in above 0")
+    check_blocks(blocks.with_p_out(densest))
+
+    def cost(p_out: float) -> float:
+        rounds = safe_rounds(blocks.with_p_out(p_out), task, seed)
+        return seconds(rounds, p_out) if seconds and math.isfinite(rounds) else rounds
+
+    # Scan before bisecting: on a shared uplink, more links can cost more time than they save.
+    smallest = float(blocks.sizes.min())
+    sparsest = min(1 / (smallest * (blocks.nodes - smallest)), densest)
+    steps = math.ceil(math.log(densest / sparsest, _STEP))
+    failing, least = sparsest, math.inf
+    for p_out in np.geomspace(sparsest, densest, steps + 1).tolist():
+        if (found := cost(p_out)) <= deadline:
+            return _narrow(cost, deadline, failing, DeadlineAdvice(p_out, found))
+        failing, least = p_out, min(least, found)
+    return DeadlineAdvice(None, least)
+
+
+def safe_rounds(blocks: Blocks, task: Task, seed: int = 0) -> float:
+    """Rounds that at least 95% of a block model's runs keep to, with room to spare."""
+    if blocks.degrees.min() < TRUSTED_DEGREE and blocks.edges <= MOST_SAMPLED_EDGES / 30:
+        return _sampled_rounds(blocks, task, seed)
+    spectrum = BlockSpectrum(blocks)
+    between = rounds_between(spectrum, task, 1 - _RISK, lambda2_factor(blocks, _RISK))
+    # The outermost eigenvalues pass the edges about as far as they typically stay inside.
+    low, high = 2 * np.array(spectrum.edges) - spectrum.soft_edges
+    return float(np.ceil(max(between, rounds_within(blocks, (low, high), task) + 0.5)))
+
+
+def _sampled_rounds(blocks: Blocks, task: Task, seed: int) -> float:
+    """The most in 80 runs, which one further run in 81 exceeds."""
+    try:
+        return max(found.rounds for found in sample_predictions(blocks, task, 80, seed))
+    except InputError:  # Too sparse to come out connected.
+        return math.inf
+
+
+def _narrow(
+    cost: Callable[[float], float], deadline: float, failing: float, best: DeadlineAdvice
+) -> DeadlineAdvice:
+    while best.p_out and best.p_out > failing * _PRECISION:
+        middle = math.sqrt(failing * best.p_out)
+        if (found := cost(middle)) <= deadline:
+            best = DeadlineAdvice(middle, found)
+        else:
+            failing = middle
+    return best

@@ -1,0 +1,96 @@
+"""The block model that best explains a graph, and how well it does."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.special import entr
+
+from emulator.arrays import Floats, Ints
+from emulator.networks.graph import Graph
+from emulator.randomness import generator
+from emulator.theory.ensemble.blocks import Blocks
+from emulator.theory.modes import DENSE_NODES
+
+_MOST_DETECTED = 64
+
+
+@dataclass(frozen=True, eq=False)
+class BlockFit:
+    blocks: Blocks
+    communities: Ints
+    """Each node's block."""
+    detected: bool
+    """Whether they were found from the edges, for want of labels."""
+    modularity: float
+    explained: float
+    """The share of the edges' entropy that knowing the blocks removes: 0 to 1."""
+    degree_dispersion: float
+    """The variance of degrees within blocks, over the model's. Hubs raise it far above 1."""
+
+
+def fit_blocks(graph: Graph, seed: int = 0) -> BlockFit:
+    """Fit by maximum likelihood to a connected graph's communities, detected if it has none."""
+    labels = detect_communities(graph, seed) if graph.communities is None else graph.communities
+    _, communities, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    count = len(sizes)
+    ends = communities[graph.receivers] * count + communities[graph.senders]
+    links = np.bincount(ends, minlength=count**2).reshape(count, count)
+    pairs = np.outer(sizes, sizes) - np.diag(sizes)
+    blocks = Blocks.of(sizes, links / np.maximum(pairs, 1))
+
+    shares = links / max(links.sum(), 1)
+    unexplained = (pairs * _entropy(blocks.probabilities)).sum()
+    whole = pairs.sum() * _entropy(links.sum() / max(pairs.sum(), 1))
+    variance = ((graph.degrees - blocks.degrees[communities]) ** 2).sum()
+    model_variance = blocks.sizes @ blocks.degree_variances
+    return BlockFit(
+        blocks=blocks,
+        communities=communities,
+        detected=graph.communities is None,
+        modularity=float(shares.trace() - (shares.sum(axis=1) ** 2).sum()),
+        explained=float(1 - unexplained / whole) if whole else 1.0,
+        degree_dispersion=float(variance / model_variance) if model_variance else 1.0,
+    )
+
+
+def detect_communities(graph: Graph, seed: int = 0) -> Ints:
+    """Cluster the negative modes of the Bethe Hessian (Saade, Krzakala and Zdeborova, 2014).
+
+    There is one for each community that stands out from chance, so a plain random graph is left
+    whole, where methods that maximize modularity would cut it up.
+    """
+    from sklearn.cluster import KMeans
+
+    rng = generator(seed, "communities")
+    shapes = _community_modes(graph, rng) if graph.nodes > 2 else np.empty((graph.nodes, 0))
+    if shapes.shape[1] < 2:
+        return np.zeros(graph.nodes, dtype=np.int64)
+    directions = shapes / np.linalg.norm(shapes, axis=1, keepdims=True)
+    clusters = KMeans(shapes.shape[1], n_init=5, random_state=int(rng.integers(2**31)))
+    labels: Ints = clusters.fit_predict(directions)
+    return labels
+
+
+def _community_modes(graph: Graph, rng: np.random.Generator) -> Floats:
+    """The Hessian D + r^2 - 1 - r A is negative where r A, scaled by its diagonal, exceeds 1."""
+    from scipy.sparse.linalg import eigsh
+
+    degrees = graph.degrees.astype(np.float64)
+    branching = degrees @ degrees / degrees.sum() - 1
+    scale = sparse.diags_array((degrees + branching - 1) ** -0.5)
+    matrix = np.sqrt(branching) * (scale @ graph.adjacency @ scale)
+    if graph.nodes <= DENSE_NODES:
+        values, shapes = np.linalg.eigh(matrix.toarray())
+    else:
+        for wanted in 8, 24, _MOST_DETECTED:
+            start = rng.standard_normal(graph.nodes)
+            values, shapes = eigsh(matrix, wanted, which="LA", v0=start, tol=1e-2)
+            if values.min() <= 1:
+                break
+    return shapes[:, values > 1 + 1e-9][:, -_MOST_DETECTED:]
+
+
+def _entropy(probabilities: Floats) -> Floats:
+    entropy: Floats = entr(probabilities) + entr(1 - probabilities)
+    return entropy

@@ -1,0 +1,119 @@
+"""What to expect of a block model: by theory where it holds, and by sampling where not."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from emulator.errors import InputError
+from emulator.theory.ensemble.blocks import Blocks
+from emulator.theory.ensemble.rounds import Task, median_rounds
+from emulator.theory.ensemble.sampling import (
+    MOST_SAMPLED_EDGES,
+    lambda2_factor,
+    sample_predictions,
+)
+from emulator.theory.ensemble.spectrum import BlockSpectrum, Form, critical_prevalence
+
+MOST_BLOCKS = 200
+TRUSTED_DEGREE, _LEAST_DEGREE = 20, 10
+_LEAST_CUT = 2
+
+
+@dataclass(frozen=True)
+class EnsemblePrediction:
+    lambda2: float
+    """The mean over graphs."""
+    rounds: float | None
+    """The median over graphs and starts; None where the theory sees no convergence."""
+    critical_delta: float | None
+    regime: Literal["bottleneck", "plateau"] | None
+    """Whether the links between communities set the pace. None if degrees are too low to tell."""
+    plateau_rounds: float | None
+    """What the communities need within themselves, were there no bottleneck."""
+    samples: int
+    """How many graphs `lambda2` and `rounds` come from; 0 if they come from theory."""
+    warnings: tuple[str, ...]
+
+
+def predict_ensemble(
+    blocks: Blocks, task: Task, *, form: Form = "corrected", seed: int = 0
+) -> EnsemblePrediction:
+    """Predict `task` over all connected graphs of a block model."""
+    if blocks.nodes == 1:
+        return EnsemblePrediction(0.0, 0.0, None, None, None, 0, ())
+    check_blocks(blocks)
+    task = replace(task, lazy=task.lazy or (task.mixing == "neighbour" and blocks.bipartite))
+    spectrum = BlockSpectrum(blocks, form)
+    rounds = median_rounds(spectrum, task)
+    slowed = len(spectrum.below) > 1 and rounds.between > rounds.within
+    regime: Literal["bottleneck", "plateau"] = "bottleneck" if slowed else "plateau"
+    theory = EnsemblePrediction(
+        lambda2=spectrum.lambda2,
+        rounds=_finite(rounds.total),
+        critical_delta=critical_prevalence(blocks, form),
+        regime=regime if math.isfinite(rounds.within) else None,
+        plateau_rounds=_finite(rounds.within),
+        samples=0,
+        warnings=(),
+    )
+    failure = _failure(blocks)
+    if failure is None:
+        return replace(theory, warnings=_doubts(spectrum))
+    if blocks.edges > MOST_SAMPLED_EDGES:
+        warning = f"{failure}, and the network is too large to sample. Figures may be far off."
+        return replace(theory, warnings=(warning,))
+    samples = int(np.clip(20_000 // blocks.nodes, 5, 101))
+    drawn = [(p.lambda2, p.rounds) for p in sample_predictions(blocks, task, samples, seed)]
+    lambda2s, sampled_rounds = np.transpose(drawn)
+    return replace(
+        theory,
+        lambda2=float(lambda2s.mean()),
+        rounds=float(np.median(sampled_rounds)),
+        samples=samples,
+        warnings=(f"{failure}, so lambda2 and rounds come from {samples} sampled graphs.",),
+    )
+
+
+def check_blocks(blocks: Blocks) -> None:
+    if blocks.count > MOST_BLOCKS:
+        raise InputError(
+            f"network: the theory of communities takes up to {MOST_BLOCKS} of them, not"
+            f" {blocks.count:,}. Merge some, or predict for a drawn graph"
+        )
+    if blocks.degrees.min() <= 0 or blocks.weakest_cut <= 0:
+        raise InputError(
+            "network: some communities can have no link to the rest, so their nodes cannot agree."
+            " Raise p_out, or the matrix's entries between them, above 0"
+        )
+
+
+def _failure(blocks: Blocks) -> str | None:
+    """Why the theory does not hold, if so."""
+    if (degree := blocks.degrees.min()) < _LEAST_DEGREE:
+        return f"An expected degree of {degree:.3g} is too low for random-matrix theory"
+    if blocks.weakest_cut < _LEAST_CUT:
+        return (
+            f"{blocks.weakest_cut:.2g} expected edges between communities are too few for"
+            " random-matrix theory"
+        )
+    return None
+
+
+def _doubts(spectrum: BlockSpectrum) -> tuple[str, ...]:
+    blocks, doubts = spectrum.blocks, []
+    if (degree := blocks.degrees.min()) < TRUSTED_DEGREE:
+        doubts.append(f"At an expected degree of {degree:.3g}, lambda2 may be off by a tenth.")
+    if spectrum.lambda2 <= 0:
+        doubts.append("The paper's form gives a lambda2 below 0 here. Use the corrected form.")
+    if len(spectrum.below) > 1 and (factor := lambda2_factor(blocks, 0.05)) < 0.8:
+        doubts.append(
+            f"Few edges join the communities ({blocks.weakest_cut:.3g} at the weakest cut), so"
+            f" graphs differ: in one of 20, lambda2 is {1 - max(factor, 0):.0%} lower or so."
+        )
+    return tuple(doubts)
+
+
+def _finite(rounds: float) -> float | None:
+    return rounds if math.isfinite(rounds) else None

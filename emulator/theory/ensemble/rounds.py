@@ -1,0 +1,149 @@
+"""Rounds to consensus over all graphs of a block model, from independent uniform starts.
+
+Two things have to die out: the differences between the blocks' means, which are the isolated
+modes, and the differences within blocks, which are the bulk. The slower decides.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtr, ndtri, pdtrik
+
+from emulator.arrays import Floats
+from emulator.theory.ensemble.blocks import Blocks, block_modes
+from emulator.theory.ensemble.spectrum import BlockSpectrum
+from emulator.theory.mixing import Mixing
+from emulator.theory.rounds import decay_gap
+
+_SPREAD = 3**-0.5
+"""The standard deviation of a uniform start, over its largest error."""
+_BULK_AMPLITUDE = 2.5
+"""Fitted: the bulk's error is about this over the root of the nodes, times its rate's power."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """What the nodes are to do."""
+
+    mixing: Mixing = "neighbour"
+    epsilon: float = 1e-10
+    dimension: int = 1
+    lazy: bool = False
+
+
+@dataclass(frozen=True)
+class EnsembleRounds:
+    """Infinite where the theory sees no convergence."""
+
+    between: float
+    """Until the communities agree with each other. 0 if none stands out from the bulk."""
+    within: float
+    """Until the nodes of each community agree."""
+
+    @property
+    def total(self) -> float:
+        return max(self.between, self.within)
+
+
+def median_rounds(spectrum: BlockSpectrum, task: Task) -> EnsembleRounds:
+    # Half a round stands for rounding up to whole ones.
+    between = rounds_between(spectrum, task, confidence=0.5)
+    within = rounds_within(spectrum.blocks, spectrum.soft_edges, task)
+    return EnsembleRounds(between and between + 0.5, within + 0.5)
+
+
+def rounds_between(
+    spectrum: BlockSpectrum, task: Task, confidence: float, slowing: float = 1.0
+) -> float:
+    """Rounds for the isolated modes in this share of starts, their gaps scaled by `slowing`."""
+    rates, shapes, variances = _isolated_modes(spectrum, task)
+    if not len(rates):
+        return 0.0
+    if rates.max() >= 1 - 1e-13 or slowing <= 0:
+        return math.inf
+    gaps = np.array([decay_gap(1 - slowing * (1 - rate)) for rate in rates])
+
+    def excess(rounds: float) -> float:
+        """The logarithm of the largest error over epsilon. A block's error is normal."""
+        energies = variances * np.exp(-2 * (gaps - gaps.min()) * rounds)
+        independent = task.dimension * energies.sum() ** 2 / (energies**2).sum()
+        error = _largest_normal(independent, confidence) * math.sqrt((shapes**2 @ energies).max())
+        return float(math.log(error / task.epsilon) - gaps.min() * rounds)
+
+    if (start := excess(0)) <= 0:
+        return 0.0
+    return float(brentq(excess, 0, (start + 2) / gaps.min()))
+
+
+def rounds_within(blocks: Blocks, edges: tuple[float, float], task: Task) -> float:
+    """Rounds for a bulk that reaches to these eigenvalues of the normalized Laplacian."""
+    values = 1 - np.array(edges)
+    amplitude = _BULK_AMPLITUDE / math.sqrt(blocks.nodes)
+    if task.mixing == "push-sum":
+        least = blocks.degrees.min()  # The sparsest block forms the bulk's edges.
+        values = (least * values + 1) / (least + 1)
+    parts = [(float(np.abs(_lazy(values, task)).max()), amplitude)]
+    if task.mixing == "metropolis":
+        parts.append((float(_lazy(_stubborn_nodes(blocks), task).max()), _SPREAD))
+    columns = math.sqrt(1 + math.log(task.dimension) / 2)
+    return max(
+        max(math.log(size * columns / task.epsilon), 0) / decay_gap(rate) if rate < 1 else math.inf
+        for rate, size in parts
+    )
+
+
+def _isolated_modes(spectrum: BlockSpectrum, task: Task) -> tuple[Floats, Floats, Floats]:
+    """Each mode's rate, its value on each block, and the variance of its amplitude."""
+    blocks = spectrum.blocks
+    order = [*range(1, len(spectrum.below)), *range(-1, -1 - len(spectrum.above), -1)]
+    gaps = np.concatenate([spectrum.below[1:], spectrum.above])
+    plain, shapes = block_modes(blocks.links, blocks.sizes * blocks.degrees)
+    influence = blocks.degrees
+    if task.mixing != "neighbour":
+        # Other weights move an isolated eigenvalue as they move that of the blocks alone.
+        if task.mixing == "push-sum":
+            mixed, shapes = block_modes(blocks.links, blocks.sizes * (blocks.degrees + 1))
+        else:
+            mixed, shapes = block_modes(blocks.links * _metropolis_weights(blocks), blocks.sizes)
+        gaps = gaps * mixed[order] / plain[order]
+        shapes = shapes / np.sqrt(blocks.sizes @ shapes**2)
+        influence = np.ones(blocks.count)
+    shapes = shapes[:, order]
+    variances = _SPREAD**2 * (blocks.sizes * influence**2) @ shapes**2
+    return np.abs(_lazy(1 - gaps, task)), shapes, variances
+
+
+def _metropolis_weights(blocks: Blocks) -> Floats:
+    """1 / (1 + the expected larger degree of a link's ends), with normal degrees."""
+    means = blocks.degrees + blocks.degree_variances / blocks.degrees  # Links favour hubs.
+    spread = np.sqrt(np.add.outer(blocks.degree_variances, blocks.degree_variances)) + 1e-12
+    lead = np.subtract.outer(means, means) / spread
+    larger = means + spread * (lead * ndtr(lead) + np.exp(-(lead**2) / 2) / math.sqrt(2 * math.pi))
+    weights: Floats = 1 / (1 + larger)
+    return weights
+
+
+def _stubborn_nodes(blocks: Blocks) -> Floats:
+    """The eigenvalue of each block's least linked node, whose Metropolis weight is on itself."""
+    # A Poisson law, stretched to the mean and variance of the degree.
+    stretch = np.maximum(blocks.degree_variances / blocks.degrees, 1e-3)
+    rarest = stretch * (pdtrik(1 - 0.5 ** (1 / blocks.sizes), blocks.degrees / stretch) + 0.5)
+    neighbours = blocks.neighbours * (np.maximum(rarest, 1) / blocks.degrees)[:, None]
+    weights = 1 / (1 + np.maximum(rarest[:, None], blocks.degrees + stretch))
+    own = 1 - (neighbours * weights).sum(axis=1)
+    usual = 1 - (blocks.neighbours * _metropolis_weights(blocks)).sum(axis=1)
+    # The node against its neighbourhood is a 2 x 2 matrix.
+    coupling = (neighbours * (1 - blocks.probabilities) * weights**2).sum(axis=1)
+    values: Floats = (own + usual) / 2 + np.sqrt((own - usual) ** 2 / 4 + coupling)
+    return values
+
+
+def _lazy(values: Floats, task: Task) -> Floats:
+    return (1 + values) / 2 if task.lazy else values
+
+
+def _largest_normal(count: float, confidence: float) -> float:
+    """What the largest size of `count` standard normal numbers stays below, that often."""
+    return -float(ndtri(-math.expm1(math.log(confidence) / count) / 2))

@@ -1,0 +1,106 @@
+"""Seconds for a block model, from the link settings inside and between its communities."""
+
+import math
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from emulator.arrays import Bools, Floats
+from emulator.links.table import LinkTable
+from emulator.randomness import generator
+from emulator.theory.ensemble.blocks import Blocks
+from emulator.theory.seconds import predict_seconds
+
+_MOST_SAMPLED_EDGES = 50_000
+
+
+@dataclass(frozen=True)
+class LinkSettings:
+    """As in `LinkTable`, for one kind of link."""
+
+    latency: float = 0.0
+    jitter: float = 0.0
+    bandwidth: float = math.inf
+    loss: float = 0.0
+
+
+@dataclass(frozen=True)
+class BlockLinks:
+    inside: LinkSettings
+    between: LinkSettings
+    uplink: float = math.inf
+    compute: float = 0.0
+
+    @property
+    def random(self) -> bool:
+        return any(kind.jitter or kind.loss for kind in (self.inside, self.between))
+
+
+def ensemble_seconds(
+    blocks: Blocks, links: BlockLinks, bits: float, rounds: float, seed: int = 0
+) -> float:
+    """The time of that many rounds. For a protocol that does not resend, pass no loss.
+
+    Fixed delays need no graph. With jitter, loss or a shared uplink, a small model is drawn once,
+    and a large one gets a formula.
+    """
+    if blocks.nodes == 1 or not rounds:
+        return rounds * links.compute
+    if (links.random or math.isfinite(links.uplink)) and blocks.edges <= _MOST_SAMPLED_EDGES:
+        return _drawn(blocks, links, bits, rounds, seed)
+    table = _table(links, blocks.within == 0, blocks.count)
+    on_uplink = bits / links.uplink
+    sending = np.maximum(bits / table.bandwidth, on_uplink)
+    # The copy for a block's last node leaves after those for all earlier nodes.
+    queued = on_uplink * np.maximum(np.cumsum(blocks.neighbours, axis=1) - 1, 0)
+    delays = (queued + queued.T) / 2 + sending + table.latency + links.compute
+    largest_degrees = blocks.degrees + np.sqrt(2 * blocks.degree_variances * np.log(blocks.sizes))
+    # The two ends of the slowest link wait for each other in every round.
+    time = rounds * max(delays[blocks.links > 0].max(), on_uplink * largest_degrees.max())
+    if links.random:
+        time = max(time, _longest_path(blocks, table, delays, sending, rounds))
+    return float(time)
+
+
+def _drawn(blocks: Blocks, links: BlockLinks, bits: float, rounds: float, seed: int) -> float:
+    graph = blocks.draw(generator(seed, "ensemble seconds"))
+    assert graph.communities is not None
+    between = graph.communities[graph.senders] != graph.communities[graph.receivers]
+    whole = math.ceil(rounds)
+    seconds = predict_seconds(graph, _table(links, between, graph.nodes), bits, whole, seed)
+    return seconds.time * rounds / whole
+
+
+def _table(links: BlockLinks, between: Bools, nodes: int) -> LinkTable:
+    settings = {
+        name: np.where(between, getattr(links.between, name), inside)
+        for name, inside in asdict(links.inside).items()
+    }
+    compute = np.full(nodes, links.compute)
+    return LinkTable(
+        **settings, uplink=links.uplink, compute=compute, processor_factor=np.zeros(nodes)
+    )
+
+
+def _longest_path(
+    blocks: Blocks, table: LinkTable, delays: Floats, sending: Floats, rounds: float
+) -> float:
+    """A run lasts as long as its slowest chain of messages, which Chernoff's bound estimates.
+
+    For any tilt, the expected sum of exp(tilt * length) over all chains bounds the longest.
+    """
+    retry = (sending + 2 * table.latency) * (table.loss > 0)
+    # The mean of the slowest exponential tail. Tilts from its inverse on give no finite sum.
+    tail = np.maximum(table.jitter, -retry / np.log(np.maximum(table.loss, 1e-300))).max()
+    longest = delays[blocks.links > 0].max()
+    neighbours = np.sqrt(blocks.neighbours * blocks.neighbours.T)
+
+    def bound(tilt: float) -> float:
+        weights = np.exp(tilt * np.minimum(delays - table.jitter - longest, 0)) * (neighbours > 0)
+        weights *= (1 - table.loss) / (1 - table.loss * np.exp(tilt * retry))
+        weights /= 1 - tilt * table.jitter
+        # Chains spread over the network, or go back and forth on one slow link.
+        growth = max(np.linalg.eigvalsh(neighbours * weights)[-1], weights.max())
+        return float(rounds * longest + (rounds * np.log(growth) + np.log(blocks.nodes)) / tilt)
+
+    return min(map(bound, np.linspace(0.02, 0.98, 25) / tail)) if tail else 0.0

@@ -1,0 +1,54 @@
+"""The links whose addition speeds consensus up most."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from emulator.arrays import Floats
+from emulator.networks.graph import Graph, adjacency_from_edges
+from emulator.theory.rounds import mixing_spectrum
+
+_CANDIDATES = 64
+
+
+@dataclass(frozen=True, eq=False)
+class NewLinks:
+    pairs: tuple[tuple[int, int], ...]
+    """Node indices, in the order chosen. Fewer than asked for if the graph became complete."""
+    lambda2: tuple[float, ...]
+    """Before any of them, and after each."""
+    graph: Graph
+    """With all of them, and without link attributes."""
+
+
+def best_new_links(graph: Graph, count: int) -> NewLinks:
+    """Add, one at a time, the absent edge that raises lambda2 most to first order."""
+    count = min(count, graph.nodes * (graph.nodes - 1) // 2 - graph.edges)
+    pairs: list[tuple[int, int]] = []
+    lambda2: list[float] = []
+    while True:
+        value, shape = mixing_spectrum(graph, "neighbour").second_mode()
+        lambda2.append(1 - value)
+        if len(pairs) >= count:
+            return NewLinks(tuple(pairs), tuple(lambda2), graph)
+        first, second = _best_pair(graph, shape, lambda2[-1])
+        pairs.append((first, second))
+        ends = np.append(graph.senders, first), np.append(graph.receivers, second)
+        graph = replace(
+            graph, adjacency=adjacency_from_edges(graph.nodes, *ends), link_attributes={}
+        )
+
+
+def _best_pair(graph: Graph, shape: Floats, lambda2: float) -> tuple[int, int]:
+    """The gain grows with the distance in the mode, so only its two ends need searching."""
+    order, width = np.argsort(shape, kind="stable"), _CANDIDATES
+    while True:
+        nodes = np.union1d(order[:width], order[-width:])
+        taken = graph.adjacency[nodes][:, nodes].toarray() + np.eye(len(nodes)) > 0
+        if not taken.all():
+            break
+        width *= 2
+    y = shape[nodes]
+    gains = np.subtract.outer(y, y) ** 2 - lambda2 * np.add.outer(y**2, y**2)
+    first, second = divmod(int(np.where(taken, -np.inf, gains).argmax()), len(nodes))
+    return int(nodes[first]), int(nodes[second])
