@@ -78,8 +78,8 @@ def _check_widths(path: Path, rows: list[list[str]], lines: Ints, width: int) ->
             raise line_error(
                 path,
                 line,
-                f"has {len(cells)} cells where other rows have {width}; mend the row, or put #"
-                " before it if it is a remark",
+                f"other rows have {width} cells, but this one has {len(cells)}; keep each row whole"
+                " and on one line, and put # before a remark",
             )
 
 

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -13,24 +14,24 @@ from typing import IO, Any
 from emulator.errors import InputError
 
 MAX_UNPACKED_BYTES = 2**30
-_CHUNK_BYTES = 2**24
+_CHUNK_BYTES = 2**20
 _UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, lzma.LZMAError, zlib.error)
 
 
 def open_bytes(path: Path) -> io.BytesIO:
     """The unpacked content of a plain, .gz, .bz2, .xz or single-file .zip file."""
-    content = io.BytesIO()
+    opener = _OPENERS.get(path.suffix.lower(), _open_plain)
     try:
         _check_size(path, path.stat().st_size)
-        with _OPENERS.get(path.suffix.lower(), _open_plain)(path) as stream:
-            while chunk := stream.read(_CHUNK_BYTES):
-                _check_size(path, content.tell() + len(chunk))
-                content.write(chunk)
+        with opener(path) as stream:
+            # Measuring first means that an oversized file is refused without being held.
+            while stream.read(_CHUNK_BYTES):
+                _check_size(path, stream.tell())
+            stream.seek(0)
+            return io.BytesIO(stream.read())
     except _UNREADABLE as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: cannot be read: {cause}") from None
-    content.seek(0)
-    return content
 
 
 def read_text(path: Path) -> str:
@@ -42,7 +43,7 @@ def read_text(path: Path) -> str:
         raise line_error(path, line, "this is not UTF-8 text; save the file as UTF-8") from None
     if "\0" in text:
         raise InputError(f"{path}: this is not UTF-8 text; save the file as UTF-8")
-    return text
+    return unicodedata.normalize("NFC", text)  # so that names which look alike are equal
 
 
 def content_suffix(path: Path) -> str:

@@ -11,11 +11,11 @@ import numpy as np
 from emulator.arrays import Array, Bools, Floats, Ints
 from emulator.errors import InputError
 from emulator.files.cells import is_number, is_text, simplify, split
-from emulator.files.layout import find_layout, is_header
+from emulator.files.layout import Layout, find_layout, is_header
 from emulator.files.numbers import check_decimal_marks, parse_numbers
 from emulator.files.reading import line_error, read_text
 
-_NOT_DATA = re.compile(r"\s*(?:\"?#(?!N/A|[A-Z/0]+[!?])|%|//|[-=\s,;|:+\"]*$(?<!^-))")
+_NOT_DATA = re.compile(r"\s*(?:\"?#(?!N/A|[A-Z/0]+[!?])|%|//|```|[-=\s,;|:+\"]*$(?<!^-))")
 """A comment, an empty row or a rule. A spreadsheet's `#N/A` and `#DIV/0!` are not comments."""
 _TRAILING_COMMENT = re.compile(r'\s+#(?:\s[^"]*)?$')
 _INTEGER = re.compile(r"[-+]?\d+")
@@ -144,7 +144,7 @@ def _parse(
     for line, cells in zip(lines, titles, strict=False):
         if not leading_numbers and sum(map(is_number, cells)) > sum(map(is_text, cells)):
             raise line_error(path, line, f"has {len(cells)} values, but later rows have {width}")
-    header = layout.header or _commented_header(all_lines[: lines[0] - 1], separator, headings)
+    header = layout.header or _commented_header(all_lines[: lines[0] - 1], layout, headings)
     rows, lines = rows[layout.start :], lines[layout.start :]
 
     values = parse_numbers(path, rows, lines, separator, width, ragged)
@@ -167,11 +167,13 @@ def _content(all_lines: list[str]) -> tuple[list[str], Ints]:
     return rows, np.array(kept, dtype=np.int64) + 1
 
 
-def _commented_header(above: list[str], separator: str, headings: set[str]) -> list[str] | None:
+def _commented_header(above: list[str], layout: Layout, headings: set[str]) -> list[str] | None:
     """A header such as `# id x y`, as NumPy writes them."""
     comments = [comment for line in above if (comment := line.strip().lstrip("#%/ "))]
-    cells = split(comments[-1], separator) if comments else []
-    if cells and (is_header(cells, headings) or simplify(cells[0]) in headings):
+    cells = split(comments[-1], layout.separator) if comments else []
+    if len(cells) == layout.width and (
+        is_header(cells, headings) or simplify(cells[0]) in headings
+    ):
         return cells
     return None
 

@@ -26,6 +26,7 @@ _END_HEADINGS = [
     ("sender", "receiver"),
 ]
 _NUMBERED_HEADINGS = [("node 1", "node 2"), ("id 1", "id 2"), ("node a", "node b")]
+_ADD_HEADER = "begin the file with the header `source target`"
 _DICTIONARY = re.compile(r"[ \t,](\{(?:'.*)?\})[ \t]*$", re.MULTILINE)
 """The attributes that networkx's `write_edgelist` puts after each pair."""
 
@@ -39,8 +40,8 @@ def read_edge_list(path: Path, text: str) -> Graph:
         return _from_matrix(table)
 
     columns = _headed_ends(table) or _leading_ends(table)
+    _check_ids(table, columns)
     ids = table.ids(*columns)
-    _check_ids(table, columns, ids)
     names, ends = number_ids(ids)
     if (count := _stated_nodes(table, names)) is not None:
         check_size(path, count)
@@ -71,29 +72,37 @@ def _leading_ends(table: Table) -> tuple[int, int]:
     return (1, 2) if has_row_numbers else (0, 1)
 
 
-def _check_ids(table: Table, columns: tuple[int, int], ids: Array) -> None:
+def _check_ids(table: Table, columns: tuple[int, int]) -> None:
     """Refuses rows that would pass for edges, though they are more likely something else."""
     values = table.values[:, columns]
-    fractional = table.fractional(*columns)
-    if fractional.any() and np.isfinite(values).all():
-        row, end = np.argwhere(fractional)[0]
-        raise table.error(row, f"{ids[row, end]} is not a node's id; a row begins with two ids")
-    words = ~np.isfinite(values).all(axis=1)
-    if words.sum() == 1 < table.rows and not np.isfinite(values[words]).any():
-        row = int(words.argmax())
-        raise table.error(row, "has words where other rows have numbers; put # before a remark")
-    skipped = [*table.titles, table.header or ()]
-    if words.any() and not _headed_ends(table):
-        present = set(ids[words].flat)
-        if any(len(cells) == table.width and present & set(cells[:2]) for cells in skipped):
-            raise table.error(0, "the rows above look like edges too; begin with `source target`")
+    if np.isinf(values).any():
+        if not _headed_ends(table):
+            _check_names(table, columns)
+        return
+    table.numbers(columns)  # among numbers, NA is a gap and not a name
+    if len(fractional := np.argwhere(table.fractional(*columns))):
+        row, end = fractional[0]
+        raise table.error(row, f"{values[row, end]} is not a node's id; a row begins with two ids")
     nodes, edges = values[0]
     if not table.header and edges == table.rows - 1 > 3 and nodes == len(np.unique(values[1:])):
         raise table.error(
             0,
             "could be an edge, or the numbers of nodes and edges. Put # before it if it is the"
-            " numbers, or the header `source target` above it if it is an edge",
+            f" numbers, or {_ADD_HEADER} if it is an edge",
         )
+
+
+def _check_names(table: Table, columns: tuple[int, int]) -> None:
+    """Where names and numbers mix, a title such as `Network 1` and an edge look alike."""
+    named = np.isinf(table.values[:, columns]).any(axis=1)
+    if named.sum() == 1 < table.rows:
+        raise table.error(
+            int(named.argmax()),
+            f"has words where other rows have numbers. Put # before a remark, or {_ADD_HEADER}",
+        )
+    skipped = [cells for cells in (*table.titles, table.header or ()) if len(cells) == table.width]
+    if skipped and {cell for cells in skipped for cell in cells[:2]} & {*table.ids(*columns).flat}:
+        raise table.error(0, f"the rows above look like edges too; if they are, {_ADD_HEADER}")
 
 
 def _stated_nodes(table: Table, names: list[int | str]) -> int | None:

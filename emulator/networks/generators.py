@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -20,6 +21,7 @@ from emulator.scenario.networks import Generated
 MAX_EDGES = 5_000_000
 """networkx holds an edge in some hundreds of bytes."""
 MAX_PAIRS_TRIED = 200_000_000
+_NOT_FOR_USERS = {"create_using", "backend", "backend_kwargs"}
 _SLOWNESS = 20
 """About how many edges the block sampler draws while networkx makes one."""
 
@@ -52,9 +54,6 @@ def generator_names() -> list[str]:
         if set(inspect.signature(getattr(nx, name)).parameters) <= _NOT_FOR_USERS
     ]
     return sorted([*SIZES, *famous, "trivial_graph"])
-
-
-_NOT_FOR_USERS = {"create_using", "backend", "backend_kwargs"}
 
 
 def _resolve(written: str) -> str:
@@ -104,7 +103,7 @@ def _check_size(name: str, call: inspect.BoundArguments) -> Size:
 
 def _amount(value: Any) -> Any:
     """A number as a float, which overflows where an integer would grow without end."""
-    if isinstance(value, str):
+    if isinstance(value, str) or (isinstance(value, float) and not math.isfinite(value)):
         raise TypeError(f"{value!r} is not a number")
     return float(value) if isinstance(value, int) else value
 
@@ -112,5 +111,5 @@ def _amount(value: Any) -> Any:
 def _call(name: str, action: Callable[[], Any]) -> Any:
     try:
         return action()
-    except (nx.NetworkXException, ArithmeticError, LookupError, TypeError, ValueError) as error:
+    except Exception as error:  # networkx meets unsuitable arguments with errors of every kind
         raise InputError(f"network.args: {name} cannot use these arguments: {error}") from None

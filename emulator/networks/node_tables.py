@@ -132,8 +132,8 @@ def _matrix_rows(path: Path, size: int, names: Array | None, graph: Graph) -> In
             return rows
         if not _are_mere_numbers(graph.names):
             raise InputError(
-                f"{path}: has no row for node {graph.names[int(rows.argmin())]}; name rows and columns"
-                " as the network names its nodes, or leave the names out"
+                f"{path}: has no row for node {graph.names[int(rows.argmin())]}; name rows and"
+                " columns as the network names its nodes, or leave the names out"
             )
     if graph.source_rows is not None and size >= (graph.source_nodes or 0):
         return graph.source_rows
