@@ -1,1 +1,41 @@
-"""An emulator for decentralized learning."""
+"""An emulator for decentralized learning: `run` measures a scenario, `predict` asks theory."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from emulator.api.runs import Session, inspect, predict, run
+    from emulator.coordinator.result import Result
+    from emulator.errors import InputError, RunError
+    from emulator.scenario.loading import load
+    from emulator.scenario.schema import Scenario
+
+__all__ = [
+    "InputError",
+    "Result",
+    "RunError",
+    "Scenario",
+    "Session",
+    "inspect",
+    "load",
+    "predict",
+    "run",
+]
+
+# Imported on first use: every actor imports this package, and needs almost none of it.
+_HOMES = {
+    "InputError": "errors",
+    "RunError": "errors",
+    "Scenario": "scenario.schema",
+    "load": "scenario.loading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'emulator' has no attribute {name!r}")
+    return getattr(import_module(f"emulator.{_HOMES.get(name, 'api.runs')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,5 +1,7 @@
 """The two ways in which a command fails."""
 
+import traceback
+
 
 class InputError(ValueError):
     """The user's scenario or files are wrong. The message names the place and the fix."""
@@ -7,3 +9,10 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """The input was fine, but the run could not be carried out."""
+
+
+def describe_error(error: BaseException) -> str:
+    """An unforeseen error is most likely in a user's protocol, so it comes with its traceback."""
+    if isinstance(error, InputError | RunError):
+        return str(error)
+    return "".join(traceback.format_exception(error, limit=-3)).strip()

@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import emulator
+
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -14,3 +16,10 @@ def public_data():
     if not folder.is_dir():
         pytest.skip(f"no public data in {folder}")
     return folder
+
+
+@pytest.fixture(scope="session")
+def session():
+    """One Ray for all tests. Its actors are reused, so a run on them starts at once."""
+    with emulator.Session() as shared:
+        yield shared

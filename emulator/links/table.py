@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emulator.arrays import Floats
+from emulator.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,3 +42,15 @@ class LinkTable:
         """Whether anything takes emulated time."""
         limited = np.isfinite(self.uplink) or np.isfinite(self.bandwidth).any()
         return bool(limited or self.latency.any() or self.compute.any() or self.measures_compute)
+
+    def select(self, links: Ints | slice, nodes: Ints | slice) -> "LinkTable":
+        """The table of some links and nodes."""
+        return LinkTable(
+            latency=self.latency[links],
+            jitter=self.jitter[links],
+            bandwidth=self.bandwidth[links],
+            loss=self.loss[links],
+            uplink=self.uplink,
+            compute=self.compute[nodes],
+            processor_factor=self.processor_factor[nodes],
+        )

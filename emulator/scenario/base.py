@@ -1,9 +1,12 @@
 """What every section of a scenario has in common."""
 
+from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
+from pydantic_core import PydanticCustomError
 
 
 class Section(BaseModel):
@@ -17,8 +20,22 @@ class Section(BaseModel):
         defer_build=True,
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        """Pydantic would refuse them too, but without saying which keys exist."""
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given if isinstance(given, Mapping) else ():
+            if key not in known:
+                close = get_close_matches(str(key).lower(), known, n=1, cutoff=0.7)
+                fix = f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"
+                raise PydanticCustomError(
+                    "unknown_key", "unknown key; {fix}", {"key": key, "fix": fix}
+                )
+        return given
 
-def _locate(path: Path, info: ValidationInfo) -> Path:
+
+def locate(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
     located = (folder / path.expanduser()).resolve()
     if not located.exists():
@@ -26,5 +43,5 @@ def _locate(path: Path, info: ValidationInfo) -> Path:
     return located
 
 
-InputPath = Annotated[Path, AfterValidator(_locate)]
+InputPath = Annotated[Path, AfterValidator(locate)]
 """A file or folder that exists, made absolute from the scenario's folder."""

@@ -1,0 +1,1 @@
+"""What `import emulator` offers, and what the command line is built on."""

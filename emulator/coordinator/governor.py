@@ -1,0 +1,79 @@
+"""Chooses the speed of emulated time, so that a busy machine never passes for a slow network."""
+
+from dataclasses import dataclass
+
+from emulator.errors import RunError
+from emulator.runtime.pace import Pace, Stretch
+
+TOLERANCE = 0.01
+"""How far the real clock may be from the deadline of the deciding step, as a share of the run."""
+_MOST_RESTARTS = 8
+_CHECK_EVERY = 0.25
+_HARMLESS_LAG = 0.01
+_HEADROOM = 0.7
+_SHORTEST_RUN = 0.5
+"""In real seconds. Timers are a millisecond or two late, which must stay within the tolerance."""
+
+
+@dataclass(frozen=True)
+class Restart:
+    speed: float
+    wall_s: float
+    reason: str
+
+
+class Governor:
+    """Hosts that fall a little behind catch up in a slower stretch, as deadlines are absolute.
+
+    If they fall far behind, or are late for the deciding step, the run starts again, slower.
+    """
+
+    def __init__(self, speed: float) -> None:
+        self.speed = speed
+        self.restarts: list[Restart] = []
+        self.pace = Pace()
+        self._checked = (0.0, 0.0, 0.0)
+
+    def begin(self, real: float) -> Stretch:
+        self.pace = Pace()
+        self.pace.stretches.append(Stretch(real, 0, self.speed))
+        self._checked = (0, real, 0)
+        return self.pace.stretches[0]
+
+    def check(self, due: float, real: float, soonest: float) -> Stretch | Restart | None:
+        """React to a step due at an emulated time and done at a real one, no sooner than said."""
+        last_due, last_real, last_lag = self._checked
+        if real - last_real < _CHECK_EVERY or due <= last_due:
+            return None
+        lag = real - self.pace.real_at(due)
+        self._checked = (due, real, lag)
+        elapsed = real - self.pace.stretches[0].real
+        # One late step is a hiccup. Only a lag that stays means that the hosts are flat out.
+        if last_lag < max(_HARMLESS_LAG, elapsed * TOLERANCE / 2) or lag < last_lag:
+            return None
+        speed = _HEADROOM * min(self.speed, (due - last_due) / (real - last_real))
+        if lag > 0.1 * elapsed:
+            return self._restart(speed, elapsed, f"the hosts fell {lag:.2f} s behind")
+        self.speed, self._checked = speed, (due, real, 0)
+        self.pace.stretches.append(Stretch(soonest, self.pace.emulated_at(soonest), speed))
+        return self.pace.stretches[-1]
+
+    def conclude(self, due: float, real: float) -> Restart | None:
+        """Whether the deciding step was too far off its deadline for the clock to be believed."""
+        reading = self.pace.emulated_at(real)
+        if not due or abs(reading - due) <= TOLERANCE * due:
+            return None
+        elapsed = real - self.pace.stretches[0].real
+        speed = _HEADROOM * min(self.speed, due / max(elapsed, _SHORTEST_RUN))
+        lag = real - self.pace.real_at(due)
+        return self._restart(speed, elapsed, f"the last round ended {lag * 1000:.0f} ms late")
+
+    def _restart(self, speed: float, elapsed: float, reason: str) -> Restart:
+        if len(self.restarts) == _MOST_RESTARTS:
+            raise RunError(
+                f"{reason}, even at speed {self.speed:.3g} after {_MOST_RESTARTS} restarts;"
+                " close other programs, or lower runtime.speed"
+            )
+        self.restarts.append(Restart(self.speed, elapsed, reason))
+        self.speed = speed
+        return self.restarts[-1]

@@ -1,0 +1,107 @@
+"""A run as the back ends see it, and its division among hosts."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from emulator.arrays import Array, Floats, Ints
+from emulator.links.table import LinkTable
+from emulator.networks.graph import Graph
+from emulator.runtime.assignment import Assignment, Contacts, Layout, Settings
+from emulator.runtime.user_code import Sources
+
+
+@dataclass(frozen=True)
+class Goal:
+    """When the nodes count as agreed."""
+
+    epsilon: float | None
+    """None runs to the last step."""
+    relative: bool = True
+    """Whether errors are shares of the first one."""
+    norm: float = np.inf
+    """How the columns' errors make one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    settings: Settings
+    goal: Goal
+    graph: Graph
+    links: LinkTable
+    data: Callable[[Any], Mapping[str, Array]]
+    """What some nodes are given: called with an array of ids for a round protocol, and with one
+    id at a time for an event protocol. A host gets nothing else."""
+    contacts: Contacts | None = None
+    modules: Sources = field(default_factory=dict)
+
+    def errors(self, gauges: Floats) -> Floats:
+        """The absolute error of each step, from its merged gauge."""
+        if self.settings.gauge == "box":
+            highest, negated_lowest = np.hsplit(gauges, 2)
+            gauges = highest + negated_lowest
+        return np.linalg.norm(gauges, self.goal.norm, axis=1)
+
+    def assignments(self, placement: Sequence[Ints]) -> Iterator[Assignment]:
+        host_of = np.empty(self.graph.nodes, np.int32)
+        for host, ids in enumerate(placement):
+            host_of[ids] = host
+        for host, ids in enumerate(placement):
+            layout = _layout(self.graph, ids, host_of)
+            if self.settings.in_rounds:
+                links, data = layout.link_ids, dict(self.data(ids))
+            else:
+                links = self.graph.reverse[layout.link_ids]
+                data = {
+                    f"{node}/{name}": array
+                    for node in ids.tolist()
+                    for name, array in self.data(node).items()
+                }
+            yield Assignment(
+                host=host,
+                hosts=len(placement),
+                settings=self.settings,
+                layout=layout,
+                links=self.links.select(links, ids),
+                data={name: _read_only(array) for name, array in data.items()},
+                contacts=self.contacts and _contacts_of(self.contacts, host_of == host),
+                modules=self.modules,
+            )
+
+
+def thinning_steps(last: int, ratio: float = 1.25) -> list[int]:
+    """Steps from 0 to `last` at growing distances, which suits a run whose end is not known."""
+    steps = [0]
+    while steps[-1] < last:
+        steps.append(min(last, max(steps[-1] + 1, round(steps[-1] * ratio))))
+    return steps
+
+
+def _layout(graph: Graph, ids: Ints, host_of: Ints) -> Layout:
+    degrees, starts = graph.degrees[ids], graph.adjacency.indptr
+    shifts = starts[ids] - (np.cumsum(degrees) - degrees)
+    link_ids = (np.repeat(shifts, degrees) + np.arange(degrees.sum())).astype(np.int32)
+    neighbours = graph.senders[link_ids]
+    return Layout(
+        ids=ids,
+        degrees=degrees,
+        link_ids=link_ids,
+        neighbours=neighbours,
+        neighbour_hosts=host_of[neighbours],
+        neighbour_degrees=graph.degrees[neighbours],
+        places=(graph.reverse[link_ids] - starts[neighbours]).astype(np.int32),
+    )
+
+
+def _contacts_of(contacts: Contacts, hosted: Array) -> Contacts:
+    involved = hosted[contacts.first] | hosted[contacts.second]
+    return Contacts(**{name: column[involved] for name, column in vars(contacts).items()})
+
+
+def _read_only(array: Array) -> Array:
+    """As it would come off the wire, so that a protocol behaves the same on every back end."""
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,40 @@
+"""What a back end hands back, and whom it keeps informed on the way."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from emulator.arrays import Array, Floats
+from emulator.coordinator.watch import Verdict
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """A run up to its deciding step. Arrays over steps begin at step 0."""
+
+    verdict: Verdict
+    times: Floats
+    """When each step was done: the real clock's reading in emulated seconds, or virtual time."""
+    walls: Floats
+    lags: Floats
+    """Real seconds from each step's deadline until it was done."""
+    errors: Floats
+    first_error: float
+    samples: dict[int, dict[str, Array]]
+    runtime: dict[str, Any]
+    estimates: Floats | None = None
+    """None, like the rest below, if the hosts could not be asked any more."""
+    figures: dict[str, Array] = field(default_factory=dict)
+    traffic: dict[str, int] = field(default_factory=dict)
+
+
+class Observer:
+    """Is told how a run is getting on. This one does nothing about it."""
+
+    def stage(self, doing: str) -> None:
+        """Work of unknown length has begun."""
+
+    def expect(self, steps: int) -> None:
+        """About this many steps are to come."""
+
+    def advance(self, step: int, error: float, speed: float | None) -> None:
+        """All hosts have finished this step. After a restart, steps count from 0 again."""

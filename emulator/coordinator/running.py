@@ -1,0 +1,100 @@
+"""A run from its scenario to its result."""
+
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from emulator.arrays import Array
+from emulator.coordinator import folder
+from emulator.coordinator.backends import Backends
+from emulator.coordinator.measurement import Measurement, Observer
+from emulator.coordinator.result import Result
+from emulator.coordinator.studies.base import Sections, Study
+from emulator.coordinator.studies.choice import plan_study
+from emulator.coordinator.summary import measured_sections, summarize
+from emulator.runtime.user_code import installed
+from emulator.scenario.schema import Scenario
+
+
+def run_scenario(
+    scenario: Scenario, backends: Backends, out: Path | None, observer: Observer
+) -> Result:
+    """Once the nodes have started, a failure or an interruption is told by the result's status."""
+    began = time.monotonic()
+    if out:
+        folder.refuse_used(out)
+    observer.stage("reading the scenario")
+    study = plan_study(scenario)
+    with installed(study.modules), ExitStack() as unless_sound:
+        unless_sound.callback(backends.close)  # Hosts that saw a run go wrong are not used again.
+        backends.prepare(study)
+        observer.stage("predicting")
+        predicted, job = study.predict(), replace(study.job(), modules=study.modules)
+        if out:
+            folder.save_input(out, study)
+        observer.expect(predicted["predicted"].get("rounds") or job.settings.last_step)
+        with backends.execution(study, job, observer) as execution:
+            measurement = execution.measure()
+        if measurement.verdict.status not in ("failed", "interrupted"):
+            unless_sound.pop_all()
+        observer.stage("working out the results")
+        startup = execution.started and execution.started - began
+        result = _result(study, predicted, measurement, startup, out)
+        if out:
+            folder.save_result(out, result)
+    return result
+
+
+def _result(
+    study: Study,
+    predicted: Sections,
+    measurement: Measurement,
+    startup: float | None,
+    out: Path | None,
+) -> Result:
+    findings = study.findings(measurement)
+    study.notes += _pacing_notes(study.scenario, measurement)
+    summary = summarize(
+        study,
+        predicted,
+        measured_sections(study, measurement, startup),
+        findings.sections,
+        status=measurement.verdict.status,
+        reason=measurement.verdict.reason,
+    )
+    series: dict[str, Array] = {
+        "round": np.arange(len(measurement.times)),
+        "time_s": measurement.times,
+        "wall_s": measurement.walls,
+        "error": measurement.errors,
+        "lag_s": measurement.lags,
+    }
+    taken = list(measurement.samples.values())
+    samples = {name: np.array([each[name] for each in taken]) for name in taken[0]} if taken else {}
+    return Result(
+        summary,
+        study.graph,
+        findings.models,
+        {"series": series} | findings.tables,
+        {"round": np.array(list(measurement.samples))} | samples,
+        out,
+    )
+
+
+def _pacing_notes(scenario: Scenario, measurement: Measurement) -> list[str]:
+    runtime, asked = measurement.runtime, scenario.runtime.speed
+    if runtime.get("slowed_down"):
+        restarts = len(runtime["restarts"])
+        after = f", after {restarts} restart{'s' * (restarts > 1)}" if restarts else ""
+        return [
+            f"This machine could not keep speed {asked:g}, so the run slowed down to"
+            f" {runtime['speed']:.3g}{after}. Measured seconds are emulated ones."
+        ]
+    if runtime.get("speed") not in (None, asked):
+        return [
+            "runtime.speed has no effect without link or compute times: the hosts ran flat out."
+        ]
+    return []

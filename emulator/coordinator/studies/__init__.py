@@ -1,0 +1,1 @@
+"""For each kind of protocol: what to predict, what to run, and what to make of it."""

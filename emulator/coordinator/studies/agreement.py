@@ -1,0 +1,123 @@
+"""What studies share whose nodes start with values and should end with a common one."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emulator.arrays import Floats
+from emulator.coordinator.capacity import check_state
+from emulator.coordinator.job import Goal, Job, thinning_steps
+from emulator.coordinator.measurement import Measurement
+from emulator.coordinator.studies.base import Findings, Sections, Study
+from emulator.errors import InputError
+from emulator.networks.graph import Graph
+from emulator.networks.node_tables import read_node_values
+from emulator.randomness import generator
+from emulator.runtime.assignment import Settings
+from emulator.scenario.averaging import Agreement
+from emulator.scenario.schema import Scenario
+
+MOST_SUMMARY_VALUES = 2**20
+"""Of one node's vector. The final models hold all of them."""
+
+
+class AgreementStudy(Study):
+    """Nodes are given their values less the known limit, which is added back to the results.
+
+    Averaging commutes with that shift, and without it rounding would hide errors far smaller than
+    the values themselves.
+    """
+
+    def __init__(self, scenario: Scenario, graph: Graph, spec: Agreement) -> None:
+        super().__init__(scenario, graph)
+        if spec.rounds is not None and spec.max_rounds is not None:
+            raise InputError("protocol.max_rounds: has no effect beside rounds; remove one of them")
+        self.spec = spec
+        self.initial = initial_values(spec, graph, scenario.seed)
+        self.bits = 64 * self.initial.shape[1]
+        """The payload of one message."""
+
+    @property
+    def influence(self) -> Floats:
+        """The weight of each node's first value in the limit."""
+        return np.ones(self.graph.nodes)
+
+    def describe(self) -> Sections:
+        sections = super().describe()
+        sections["protocol"] |= {
+            "dimension": self.initial.shape[1],
+            "epsilon": self.spec.epsilon,
+            "limit": "mean",
+        }
+        return sections
+
+    def findings(self, measurement: Measurement) -> Findings:
+        if measurement.estimates is None:
+            return Findings({})
+        first, offset = self._limit()
+        models = measurement.estimates + offset + first
+        return Findings({"measured": {"value": models[0, :MOST_SUMMARY_VALUES]}}, models)
+
+    def _limit(self) -> tuple[Floats, Floats]:
+        """As the first row and the distance from it, so that equal rows have no error at all."""
+        return self.initial[0], np.average(self.initial - self.initial[0], 0, self.influence)
+
+    def _job(self, protocol: str, parameters: dict[str, Any], bound: float, **more: Any) -> Job:
+        """The job for a protocol that should agree within `bound` steps."""
+        spec, (first, offset) = self.spec, self._limit()
+        last = spec.rounds if spec.rounds is not None else spec.max_rounds or int(3 * bound) + 100
+        settings = Settings(
+            protocol=protocol,
+            parameters=parameters,
+            seed=self.scenario.seed,
+            network_size=self.graph.nodes,
+            last_step=last,
+            sampled_steps=thinning_steps(last),
+            shaped=self.links.shaped,
+        )
+        return Job(
+            replace(settings, **more),
+            Goal(spec.epsilon if spec.rounds is None else None),
+            self.graph,
+            self.links,
+            lambda ids: {"initial": self.initial[ids] - first - offset},
+        )
+
+
+def initial_values(spec: Agreement, graph: Graph, seed: int) -> Floats:
+    """A row for each node."""
+    check_state(graph.nodes, spec.dimension or 1, "protocol.dimension")
+    shape = (graph.nodes, spec.dimension or 1)
+    if isinstance(spec.initial, str):
+        return _pattern(spec.initial, shape, graph, generator(seed, "initial values"))
+    values: Floats = spec.initial
+    if isinstance(values, Path):
+        values = read_node_values(values, graph)
+    elif graph.source_rows is not None and len(values) == graph.source_nodes:
+        values = values[graph.source_rows]
+    if len(values) != graph.nodes:
+        raise InputError(
+            f"protocol.initial: {len(values):,} rows for {graph.nodes:,} nodes; give one for each"
+        )
+    if spec.dimension not in (None, values.shape[1]):
+        raise InputError(
+            f"protocol.dimension: {spec.dimension} differs from the {values.shape[1]} columns of"
+            " protocol.initial; leave it out"
+        )
+    check_state(len(values), values.shape[1], "protocol.initial")
+    return values
+
+
+def _pattern(
+    name: str, shape: tuple[int, int], graph: Graph, random: np.random.Generator
+) -> Floats:
+    if name == "uniform":
+        return random.random(shape)
+    if name == "normal":
+        return random.standard_normal(shape)
+    column = np.arange(graph.nodes) if name == "index" else graph.communities
+    if column is None:
+        raise InputError("protocol.initial: the network has no communities; choose other values")
+    return np.broadcast_to(column[:, None], shape).astype(float)

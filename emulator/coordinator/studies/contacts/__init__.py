@@ -1,0 +1,1 @@
+"""Studies of nodes that can talk only when they meet."""

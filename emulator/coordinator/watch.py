@@ -1,0 +1,120 @@
+"""Merges the hosts' reports into one history, and finds the step that decides the run."""
+
+import math
+from array import array
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from emulator.arrays import Array, Floats, Ints
+from emulator.coordinator.job import Job
+from emulator.runtime.journal import Progress
+
+Status: TypeAlias = Literal["converged", "completed", "not-converged", "interrupted", "failed"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    step: int
+    reason: str | None = None
+
+
+@dataclass
+class _Backlog:
+    """What one host has reported and some other has not."""
+
+    clocks: list[float] = field(default_factory=list)
+    reals: list[float] = field(default_factory=list)
+    gauges: list[Floats] = field(default_factory=list)
+    samples: dict[int, dict[str, Array]] = field(default_factory=dict)
+
+
+class Watch:
+    """The steps that all hosts have finished, from step 0."""
+
+    def __init__(self, job: Job, placement: Sequence[Ints]) -> None:
+        self.clocks = array("d")
+        """When each step was due, in emulated time."""
+        self.reals = array("d")
+        """When the last host had really done it."""
+        self.errors = array("d")
+        """NaN where a step is not watched."""
+        self.samples: dict[int, dict[str, Array]] = {}
+        self.first_error = math.nan
+        """The absolute error of the first watched step."""
+        self.verdict: Verdict | None = None
+        self._job = job
+        self._rows = np.argsort(np.concatenate(placement))
+        self._backlogs = [_Backlog() for _ in placement]
+        self._agreed_since: int | None = None
+
+    @property
+    def step(self) -> int:
+        return len(self.clocks) - 1
+
+    @property
+    def kept_step(self) -> int:
+        """The latest step whose state all hosts hold, or an earlier one that may yet decide."""
+        if self._agreed_since is not None:
+            return self._agreed_since
+        watched = self.step >= self._job.settings.watch_from
+        return self.step if watched else max(self.samples, default=0)
+
+    def add(self, host: int, progress: Progress) -> None:
+        backlog = self._backlogs[host]
+        backlog.clocks += progress.clocks
+        backlog.reals += progress.reals
+        backlog.gauges.extend(progress.gauges)
+        backlog.samples |= progress.samples
+        if not self.verdict and (count := min(len(each.clocks) for each in self._backlogs)):
+            first = self.step + 1
+            self._merge(count)
+            self.verdict = self._judge(first)
+
+    def in_node_order(self, parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
+        """Each host's rows of some figures, as whole arrays."""
+        return {
+            name: np.concatenate([part[name] for part in parts])[self._rows] for name in parts[0]
+        }
+
+    def _merge(self, count: int) -> None:
+        backlogs, end = self._backlogs, len(self.clocks) + count
+        watched = min(count, max(end - self._job.settings.watch_from, 0))
+        self.clocks.extend(np.max([each.clocks[:count] for each in backlogs], axis=0))
+        self.reals.extend(np.max([each.reals[:count] for each in backlogs], axis=0))
+        self.errors.extend([math.nan] * (count - watched))
+        if watched:
+            relative = self._job.goal.relative
+            gauges = np.max([each.gauges[:watched] for each in backlogs], axis=0)
+            with np.errstate(invalid="ignore", over="ignore"):
+                errors = self._job.errors(gauges)
+                if math.isnan(self.first_error):
+                    self.first_error = float(errors[0])
+                self.errors.extend(errors / (self.first_error or 1) if relative else errors)
+        for step in sorted(step for step in backlogs[0].samples if step < end):
+            self.samples[step] = self.in_node_order([each.samples.pop(step) for each in backlogs])
+        for each in backlogs:
+            del each.clocks[:count], each.reals[:count], each.gauges[:watched]
+
+    def _judge(self, first: int) -> Verdict | None:
+        settings, epsilon = self._job.settings, self._job.goal.epsilon
+        for step in range(max(first, settings.watch_from), self.step + 1):
+            if not math.isfinite(self.errors[step]):
+                reason = f"the values diverged: some were infinite or NaN after round {step}"
+                return Verdict("not-converged", step, reason)
+            if epsilon is None or self.errors[step] > epsilon:
+                self._agreed_since = None
+                continue
+            if self._agreed_since is None:
+                self._agreed_since = step
+            if step - self._agreed_since >= settings.confirm:
+                return Verdict("converged", self._agreed_since)
+        if self.step < settings.last_step:
+            return None
+        if epsilon is None:
+            return Verdict("completed", self.step)
+        reason = f"after {self.step:,} rounds the error is {self.errors[-1]:.3g}, not {epsilon:.3g}"
+        return Verdict("not-converged", self.step, reason)

@@ -1,0 +1,63 @@
+"""Neighbour averaging, plain and accelerated."""
+
+from typing import Literal
+
+import numpy as np
+
+from emulator.arrays import Floats
+from emulator.protocols.rounds import Inbox, Nodes, RoundProtocol
+
+Weights = Literal["neighbour", "metropolis"]
+
+
+def link_weights(nodes: Nodes, weights: Weights) -> Floats:
+    """How much of its next value a node takes from each link. It keeps the rest of its own."""
+    degrees = nodes.degrees[nodes.receivers]
+    if weights == "neighbour":
+        return 1 / degrees
+    return 1 / (1 + np.maximum(degrees, nodes.sender_degrees))
+
+
+class Consensus(RoundProtocol):
+    """x <- W x, or x <- (x + W x) / 2 if lazy."""
+
+    def __init__(self, nodes: Nodes, weights: Weights, lazy: bool) -> None:
+        super().__init__(nodes)
+        self.values: Floats = nodes.data["initial"]
+        taken = link_weights(nodes, weights) / (2 if lazy else 1)
+        self.matrix = nodes.mixing(taken, 1 - nodes.total(taken))
+
+    def send(self, step: int) -> Floats:
+        return self.values
+
+    def receive(self, step: int, inbox: Inbox) -> None:
+        self.values = self.matrix @ inbox.values
+
+    def estimates(self) -> Floats:
+        return self.values
+
+
+class Chebyshev(Consensus):
+    """Applies the polynomial in W that is smallest on `interval`, where W's other eigenvalues lie.
+
+    Its three-term recurrence needs one earlier value and no further message.
+    """
+
+    def __init__(
+        self, nodes: Nodes, weights: Weights, lazy: bool, interval: tuple[float, float]
+    ) -> None:
+        super().__init__(nodes, weights, lazy)
+        low, high = interval
+        self.centre = (low + high) / 2
+        self.radius = (high - low) / 2 / (1 - self.centre)
+        self.momentum = 2.0
+        self.earlier = self.values
+
+    def receive(self, step: int, inbox: Inbox) -> None:
+        current = self.values
+        super().receive(step, inbox)
+        self.values = (self.values - self.centre * current) / (1 - self.centre)
+        if step > 1:
+            self.momentum = 1 / (1 - self.radius**2 * self.momentum / 4)
+            self.values = self.earlier + self.momentum * (self.values - self.earlier)
+        self.earlier = current

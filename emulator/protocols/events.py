@@ -1,0 +1,92 @@
+"""What an event protocol is: one instance a node, which reacts to messages, timers and contacts.
+
+A handler changes the node's own state, and leaves what to send and schedule with its `Node`.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from emulator.arrays import Array, Floats
+
+Payload: TypeAlias = Floats | bytes
+"""What can cross the wire: a vector of floats, or bytes."""
+
+
+class Node(Protocol):
+    """A node's view of the world."""
+
+    id: int
+    """Its index in the whole network."""
+    neighbours: Sequence[int]
+    random: Random
+    """Its own generator, keyed by the seed and its id."""
+    network_size: int
+    seed: int
+    data: Mapping[str, Array]
+    """What the scenario gave this node, such as its `initial` values. Read-only."""
+
+    def send(self, receiver: int, kind: str, payload: Payload = b"") -> float:
+        """Send to a neighbour, on a network without contacts. Returns the time of arrival."""
+
+    def transfer(self, kind: str, payload: Payload, bits: float, wait: float = 0) -> None:
+        """During `on_contact`, send to the peer after `wait`. The contact's end cuts it off.
+
+        `bits` is the size that the payload stands for, and is padded to on the wire.
+        """
+
+    def set_timer(self, time: float, tag: Any = None) -> None:
+        """Have `on_timer` called with this tag at that time."""
+
+
+@dataclass(slots=True)
+class Contact:
+    """A meeting that begins now. Both nodes see the same link, and share it."""
+
+    index: int
+    """Its place in the contact plan, to key random choices that both nodes must make alike."""
+    peer: int
+    start: float
+    end: float
+    latency: float
+    seconds_per_bit: float
+    own_digest: Any
+    peer_digest: Any
+
+    def arrival(self, bits: float, wait: float = 0) -> float:
+        """When a transfer that begins after `wait` is complete, if the contact lasts that long."""
+        return self.start + wait + bits * self.seconds_per_bit + self.latency
+
+
+class EventProtocol:
+    """Subclasses take the scenario's parameters as keyword arguments after `node`.
+
+    The constructor runs at time 0, and may send and set timers.
+    """
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+
+    def on_message(self, now: float, sender: int, kind: str, payload: Any) -> None:
+        """A message has arrived. Its payload is read-only."""
+
+    def on_timer(self, now: float, tag: Any) -> None:
+        """A timer has run out."""
+
+    def digest(self, now: float) -> Payload:
+        """The little that a peer learns of this node at a contact, free of cost."""
+        return b""
+
+    def on_contact(self, now: float, contact: Contact) -> None:
+        """Another node has come within reach."""
+
+    def estimate(self, now: float) -> Floats:
+        """What the node now holds to be the answer."""
+        return np.empty(0)
+
+    def sample(self, now: float) -> Mapping[str, Array | float]:
+        """Further figures about the node, taken at sampled steps."""
+        return {}

@@ -1,0 +1,56 @@
+"""Asynchronous pairwise gossip (Boyd, Ghosh, Prabhakar and Shah, 2006), on links that take time.
+
+    asker                      neighbour
+      | --- offer(x) --------->  |   free: answers, and is busy until the answer lands
+      | <-- answer(y) ---------  |   busy: refuses
+    both now hold (x + y) / 2
+
+A node takes part in one exchange at a time. Were exchanges to overlap, nodes would average values
+that no longer exist, and on slow links the sum would drift or the values diverge.
+"""
+
+import math
+from typing import Any
+
+from emulator.arrays import Floats
+from emulator.protocols.events import EventProtocol, Node
+
+
+class Pairwise(EventProtocol):
+    def __init__(self, node: Node, period: float) -> None:
+        super().__init__(node)
+        self.period = period
+        self.value: Floats = node.data["initial"]
+        self.value_before = self.value
+        self.busy_until = 0.0
+        if node.neighbours:
+            self._schedule_attempt(0)
+
+    def on_timer(self, now: float, tag: Any) -> None:
+        if now >= self.busy_until:
+            neighbours = self.node.neighbours
+            chosen = neighbours[int(self.node.random.random() * len(neighbours))]
+            self.node.send(chosen, "offer", self.value)
+            self.value_before, self.busy_until = self.value, math.inf
+        self._schedule_attempt(now)
+
+    def on_message(self, now: float, sender: int, kind: str, payload: Any) -> None:
+        if kind == "answer":
+            self._average(payload, now)
+        elif kind == "refusal":
+            self.busy_until = now
+        elif now < self.busy_until:
+            self.node.send(sender, "refusal")
+        else:
+            self._average(payload, self.node.send(sender, "answer", self.value))
+
+    def estimate(self, now: float) -> Floats:
+        # An exchange counts at both ends from the same instant, so the sum holds at any time.
+        return self.value if now > self.busy_until else self.value_before
+
+    def _average(self, other: Floats, complete_at: float) -> None:
+        self.value_before, self.value = self.value, (self.value + other) * 0.5
+        self.busy_until = complete_at
+
+    def _schedule_attempt(self, now: float) -> None:
+        self.node.set_timer(now - self.period * math.log(1 - self.node.random.random()))

@@ -1,0 +1,53 @@
+"""Push-sum: sums and masses spread alike, so their ratio tends to the true mean."""
+
+import numpy as np
+
+from emulator.arrays import Floats
+from emulator.protocols.rounds import Inbox, Nodes, RoundProtocol
+
+
+class PushSum(RoundProtocol):
+    """Each node keeps one share of what it holds, and sends one to each neighbour."""
+
+    def __init__(self, nodes: Nodes) -> None:
+        super().__init__(nodes)
+        initial = nodes.data["initial"]
+        self.held: Floats = np.column_stack([initial, np.ones(len(initial))])
+        """Per row: the sums, and the mass last."""
+        self.share = 1 / (nodes.degrees[:, None] + 1)
+        self.gather = nodes.mixing(1, 1)
+
+    def send(self, step: int) -> Floats:
+        return self.held * self.share
+
+    def receive(self, step: int, inbox: Inbox) -> None:
+        self.held = self.gather @ inbox.values
+
+    def estimates(self) -> Floats:
+        return self.held[:, :-1] / self.held[:, -1:]
+
+
+class RunningSums(PushSum):
+    """Nodes send the total of all their shares so far, so any message makes up for lost ones."""
+
+    resends = False
+
+    def __init__(self, nodes: Nodes) -> None:
+        super().__init__(nodes)
+        self.total = np.zeros_like(self.held)
+        self.last_heard = np.zeros((len(nodes.senders), self.held.shape[1]))
+
+    def send(self, step: int) -> Floats:
+        earlier, self.total = self.total, self.total + self.held * self.share
+        # What the total really grew by, rounding included, so that nothing leaks.
+        self.held = self.held - self.nodes.degrees[:, None] * (self.total - earlier)
+        return self.total
+
+    def receive(self, step: int, inbox: Inbox) -> None:
+        heard = inbox.values[self.nodes.senders]
+        if inbox.arrived is not None:
+            heard[~inbox.arrived] = self.last_heard[~inbox.arrived]
+        if len(heard):
+            starts = np.cumsum(self.nodes.degrees) - self.nodes.degrees
+            self.held += np.add.reduceat(heard - self.last_heard, starts)
+        self.last_heard = heard

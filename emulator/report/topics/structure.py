@@ -1,0 +1,5 @@
+"""What the community structure alone says."""
+
+from emulator.report.topics import Topics
+
+TOPICS: Topics = {}

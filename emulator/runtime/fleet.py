@@ -1,0 +1,154 @@
+"""The coordinator's end of its calls to the hosts.
+
+Plain threads, not asyncio: the user's process may have an event loop of its own.
+"""
+
+import math
+import queue
+import secrets
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import grpc
+
+from emulator.errors import RunError
+from emulator.runtime import transport, wire
+from emulator.runtime.assignment import Assignment
+from emulator.runtime.generated import gossip_pb2 as proto
+from emulator.runtime.journal import Outcome, Progress
+from emulator.runtime.pace import Stretch
+
+_PINGS = 5
+
+
+@dataclass(frozen=True)
+class Hosts:
+    """Idle hosts, as a back end hands them out."""
+
+    addresses: Sequence[str]
+    key: str
+
+
+class Fleet:
+    """The hosts of one run. Real times that pass through here are on the coordinator's clock."""
+
+    def __init__(self, hosts: Hosts) -> None:
+        self.addresses = hosts.addresses
+        self.monitoring_bytes = 0
+        self.clock_uncertainty = 0.0
+        self._attempt = 0
+        self._offsets = [0.0] * len(self.addresses)
+        self._replies: queue.SimpleQueue[tuple[int, proto.Frame]] = queue.SimpleQueue()
+        self._commands: list[queue.SimpleQueue[bytes | None]] = []
+        self._channels = [transport.control_channel(address) for address in self.addresses]
+        self._readers = []
+        metadata = [(transport.SECRET_KEY, hosts.key + secrets.token_hex(16))]
+        for host, channel in enumerate(self._channels):
+            self._commands.append(queue.SimpleQueue())
+            control: Any = channel.stream_stream(f"/{transport.SERVICE}/Control")
+            call = control(iter(self._commands[host].get, None), metadata=metadata)
+            self._readers.append(
+                threading.Thread(target=self._read, args=(host, call), daemon=True)
+            )
+            self._readers[host].start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for commands, channel in zip(self._commands, self._channels, strict=True):
+            commands.put(None)
+            channel.close()
+        for reader in self._readers:
+            reader.join()
+
+    def assign(self, assignments: Iterable[Assignment]) -> None:
+        for assignment in assignments:
+            message = wire.encode_assignment(assignment, self.addresses)
+            self._send(assignment.host, proto.Frame(assignment=message))
+        self._gather("ready")
+        self._compare_clocks()
+
+    def reset(self) -> None:
+        """Begin a new attempt, and wait until all hosts stand at step 0."""
+        self._attempt += 1
+        self._send_all(proto.Frame(attempt=self._attempt, reset=proto.Empty()))
+        self._gather("ready")
+
+    def pace(self, stretch: Stretch) -> None:
+        for host, offset in enumerate(self._offsets):
+            message = proto.Stretch(
+                real=stretch.real + offset, emulated=stretch.emulated, speed=stretch.speed
+            )
+            self._send(host, proto.Frame(stretch=message))
+
+    def progress(self, timeout: float) -> Iterator[tuple[int, Progress]]:
+        """The reports that are waiting, or else the next one within the timeout."""
+        for count in range(max(self._replies.qsize(), 1)):
+            if reply := self._next("progress", 0 if count else timeout):
+                host, frame = reply
+                yield host, wire.decode_progress(frame.progress, self._offsets[host])
+
+    def release(self, step: int) -> None:
+        self._send_all(proto.Frame(release=step))
+
+    def collect(self, step: int) -> list[Outcome]:
+        self._send_all(proto.Frame(collect=step))
+        return [wire.decode_outcome(frame.outcome) for frame in self._gather("outcome")]
+
+    def _compare_clocks(self) -> None:
+        """A host reads its clock between ping and answer, which bounds its offset on both sides."""
+        for host in range(len(self.addresses)):
+            least, most = -math.inf, math.inf
+            for _ in range(_PINGS):
+                asked = time.monotonic()
+                self._send(host, proto.Frame(ping=proto.Empty()))
+                while not (reply := self._next("clock", 1)):
+                    pass
+                least = max(least, reply[1].clock - time.monotonic())
+                most = min(most, reply[1].clock - asked)
+            # Clocks of different machines count from their boots, and do not agree by chance.
+            if not least <= 0 <= most:
+                self._offsets[host] = (least + most) / 2
+                self.clock_uncertainty = max(self.clock_uncertainty, (most - least) / 2)
+
+    def _send(self, host: int, frame: proto.Frame) -> None:
+        for message in wire.split(frame):
+            self._commands[host].put(message)
+
+    def _send_all(self, frame: proto.Frame) -> None:
+        for host in range(len(self.addresses)):
+            self._send(host, frame)
+
+    def _gather(self, kind: str) -> list[proto.Frame]:
+        frames: dict[int, proto.Frame] = {}
+        while len(frames) < len(self.addresses):
+            if reply := self._next(kind, 1):
+                frames[reply[0]] = reply[1]
+        return [frames[host] for host in sorted(frames)]
+
+    def _next(self, kind: str, timeout: float) -> tuple[int, proto.Frame] | None:
+        """The next reply, if it is of this kind and attempt. Any host's failure is raised."""
+        try:
+            host, frame = self._replies.get(timeout=timeout)
+        except queue.Empty:
+            return None
+        if frame.HasField("failure"):
+            raise RunError(f"host {host} at {self.addresses[host]} failed: {frame.failure}")
+        if kind == "progress":
+            self.monitoring_bytes += frame.ByteSize()
+        return (host, frame) if frame.HasField(kind) and frame.attempt == self._attempt else None
+
+    def _read(self, host: int, call: Any) -> None:
+        joiner, reason = wire.Joiner(), "it closed the connection"
+        try:
+            for message in call:
+                if (frame := joiner.feed(message)) is not None:
+                    self._replies.put((host, frame))
+        except grpc.RpcError:
+            lost = call.code() == grpc.StatusCode.UNAVAILABLE
+            reason = f"it died or stopped answering ({call.details()})" if lost else call.details()
+        self._replies.put((host, proto.Frame(failure=reason)))

@@ -1,0 +1,225 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Frame(_message.Message):
+    __slots__ = ("attempt", "piece", "round", "events", "receipt", "assignment", "reset", "stretch", "release", "collect", "ping", "ready", "progress", "outcome", "clock", "failure")
+    ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    PIECE_FIELD_NUMBER: _ClassVar[int]
+    ROUND_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    RECEIPT_FIELD_NUMBER: _ClassVar[int]
+    ASSIGNMENT_FIELD_NUMBER: _ClassVar[int]
+    RESET_FIELD_NUMBER: _ClassVar[int]
+    STRETCH_FIELD_NUMBER: _ClassVar[int]
+    RELEASE_FIELD_NUMBER: _ClassVar[int]
+    COLLECT_FIELD_NUMBER: _ClassVar[int]
+    PING_FIELD_NUMBER: _ClassVar[int]
+    READY_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    CLOCK_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    attempt: int
+    piece: Piece
+    round: Round
+    events: Events
+    receipt: Receipt
+    assignment: Assignment
+    reset: Empty
+    stretch: Stretch
+    release: int
+    collect: int
+    ping: Empty
+    ready: Empty
+    progress: Progress
+    outcome: Outcome
+    clock: float
+    failure: str
+    def __init__(self, attempt: _Optional[int] = ..., piece: _Optional[_Union[Piece, _Mapping]] = ..., round: _Optional[_Union[Round, _Mapping]] = ..., events: _Optional[_Union[Events, _Mapping]] = ..., receipt: _Optional[_Union[Receipt, _Mapping]] = ..., assignment: _Optional[_Union[Assignment, _Mapping]] = ..., reset: _Optional[_Union[Empty, _Mapping]] = ..., stretch: _Optional[_Union[Stretch, _Mapping]] = ..., release: _Optional[int] = ..., collect: _Optional[int] = ..., ping: _Optional[_Union[Empty, _Mapping]] = ..., ready: _Optional[_Union[Empty, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., outcome: _Optional[_Union[Outcome, _Mapping]] = ..., clock: _Optional[float] = ..., failure: _Optional[str] = ...) -> None: ...
+
+class Empty(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Piece(_message.Message):
+    __slots__ = ("data", "last")
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    LAST_FIELD_NUMBER: _ClassVar[int]
+    data: bytes
+    last: bool
+    def __init__(self, data: _Optional[bytes] = ..., last: _Optional[bool] = ...) -> None: ...
+
+class Array(_message.Message):
+    __slots__ = ("dtype", "shape", "data")
+    DTYPE_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    dtype: str
+    shape: _containers.RepeatedScalarFieldContainer[int]
+    data: bytes
+    def __init__(self, dtype: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., data: _Optional[bytes] = ...) -> None: ...
+
+class Round(_message.Message):
+    __slots__ = ("step", "values", "clocks")
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    CLOCKS_FIELD_NUMBER: _ClassVar[int]
+    step: int
+    values: bytes
+    clocks: bytes
+    def __init__(self, step: _Optional[int] = ..., values: _Optional[bytes] = ..., clocks: _Optional[bytes] = ...) -> None: ...
+
+class Events(_message.Message):
+    __slots__ = ("due", "sender", "sequence", "receiver", "kind", "payload", "is_vector", "padding", "earliest", "hosts")
+    DUE_FIELD_NUMBER: _ClassVar[int]
+    SENDER_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    RECEIVER_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    PAYLOAD_FIELD_NUMBER: _ClassVar[int]
+    IS_VECTOR_FIELD_NUMBER: _ClassVar[int]
+    PADDING_FIELD_NUMBER: _ClassVar[int]
+    EARLIEST_FIELD_NUMBER: _ClassVar[int]
+    HOSTS_FIELD_NUMBER: _ClassVar[int]
+    due: _containers.RepeatedScalarFieldContainer[float]
+    sender: _containers.RepeatedScalarFieldContainer[int]
+    sequence: _containers.RepeatedScalarFieldContainer[int]
+    receiver: _containers.RepeatedScalarFieldContainer[int]
+    kind: _containers.RepeatedScalarFieldContainer[str]
+    payload: _containers.RepeatedScalarFieldContainer[bytes]
+    is_vector: _containers.RepeatedScalarFieldContainer[bool]
+    padding: bytes
+    earliest: float
+    hosts: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, due: _Optional[_Iterable[float]] = ..., sender: _Optional[_Iterable[int]] = ..., sequence: _Optional[_Iterable[int]] = ..., receiver: _Optional[_Iterable[int]] = ..., kind: _Optional[_Iterable[str]] = ..., payload: _Optional[_Iterable[bytes]] = ..., is_vector: _Optional[_Iterable[bool]] = ..., padding: _Optional[bytes] = ..., earliest: _Optional[float] = ..., hosts: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Receipt(_message.Message):
+    __slots__ = ("host", "received")
+    HOST_FIELD_NUMBER: _ClassVar[int]
+    RECEIVED_FIELD_NUMBER: _ClassVar[int]
+    host: int
+    received: int
+    def __init__(self, host: _Optional[int] = ..., received: _Optional[int] = ...) -> None: ...
+
+class Assignment(_message.Message):
+    __slots__ = ("host", "addresses", "settings", "layout", "links", "contacts", "data", "modules")
+    class LayoutEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
+    class LinksEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
+    class ContactsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
+    class DataEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
+    class ModulesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: bytes
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
+    HOST_FIELD_NUMBER: _ClassVar[int]
+    ADDRESSES_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    LAYOUT_FIELD_NUMBER: _ClassVar[int]
+    LINKS_FIELD_NUMBER: _ClassVar[int]
+    CONTACTS_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    MODULES_FIELD_NUMBER: _ClassVar[int]
+    host: int
+    addresses: _containers.RepeatedScalarFieldContainer[str]
+    settings: str
+    layout: _containers.MessageMap[str, Array]
+    links: _containers.MessageMap[str, Array]
+    contacts: _containers.MessageMap[str, Array]
+    data: _containers.MessageMap[str, Array]
+    modules: _containers.ScalarMap[str, bytes]
+    def __init__(self, host: _Optional[int] = ..., addresses: _Optional[_Iterable[str]] = ..., settings: _Optional[str] = ..., layout: _Optional[_Mapping[str, Array]] = ..., links: _Optional[_Mapping[str, Array]] = ..., contacts: _Optional[_Mapping[str, Array]] = ..., data: _Optional[_Mapping[str, Array]] = ..., modules: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
+
+class Stretch(_message.Message):
+    __slots__ = ("real", "emulated", "speed")
+    REAL_FIELD_NUMBER: _ClassVar[int]
+    EMULATED_FIELD_NUMBER: _ClassVar[int]
+    SPEED_FIELD_NUMBER: _ClassVar[int]
+    real: float
+    emulated: float
+    speed: float
+    def __init__(self, real: _Optional[float] = ..., emulated: _Optional[float] = ..., speed: _Optional[float] = ...) -> None: ...
+
+class Progress(_message.Message):
+    __slots__ = ("first", "clocks", "reals", "gauges", "samples")
+    FIRST_FIELD_NUMBER: _ClassVar[int]
+    CLOCKS_FIELD_NUMBER: _ClassVar[int]
+    REALS_FIELD_NUMBER: _ClassVar[int]
+    GAUGES_FIELD_NUMBER: _ClassVar[int]
+    SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    first: int
+    clocks: _containers.RepeatedScalarFieldContainer[float]
+    reals: _containers.RepeatedScalarFieldContainer[float]
+    gauges: Array
+    samples: _containers.RepeatedCompositeFieldContainer[Sample]
+    def __init__(self, first: _Optional[int] = ..., clocks: _Optional[_Iterable[float]] = ..., reals: _Optional[_Iterable[float]] = ..., gauges: _Optional[_Union[Array, _Mapping]] = ..., samples: _Optional[_Iterable[_Union[Sample, _Mapping]]] = ...) -> None: ...
+
+class Sample(_message.Message):
+    __slots__ = ("step", "figures")
+    class FiguresEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    FIGURES_FIELD_NUMBER: _ClassVar[int]
+    step: int
+    figures: _containers.MessageMap[str, Array]
+    def __init__(self, step: _Optional[int] = ..., figures: _Optional[_Mapping[str, Array]] = ...) -> None: ...
+
+class Outcome(_message.Message):
+    __slots__ = ("estimates", "figures", "counters")
+    class FiguresEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
+    class CountersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    ESTIMATES_FIELD_NUMBER: _ClassVar[int]
+    FIGURES_FIELD_NUMBER: _ClassVar[int]
+    COUNTERS_FIELD_NUMBER: _ClassVar[int]
+    estimates: Array
+    figures: _containers.MessageMap[str, Array]
+    counters: _containers.ScalarMap[str, float]
+    def __init__(self, estimates: _Optional[_Union[Array, _Mapping]] = ..., figures: _Optional[_Mapping[str, Array]] = ..., counters: _Optional[_Mapping[str, float]] = ...) -> None: ...

@@ -1,0 +1,106 @@
+"""One run on one host: does what the coordinator says, and keeps it informed."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import ExitStack
+from typing import Any
+
+from emulator.errors import RunError, describe_error
+from emulator.runtime import wire
+from emulator.runtime.attempt import Attempt
+from emulator.runtime.drivers import drive
+from emulator.runtime.generated import gossip_pb2 as proto
+from emulator.runtime.pace import Stretch
+from emulator.runtime.peers import Peer
+from emulator.runtime.tuning import tune_process
+from emulator.runtime.user_code import installed
+
+
+class HostedRun:
+    def __init__(
+        self, message: proto.Assignment, secret: str, reply: Callable[[proto.Frame], None]
+    ) -> None:
+        self._assignment = wire.decode_assignment(message)
+        self._addresses = list(message.addresses)
+        self._secret = secret
+        self._reply = reply
+        self._code = ExitStack()
+        self._code.enter_context(installed(self._assignment.modules))
+        self.peers = {index: Peer(message.host, index) for index in self._assignment.peers}
+        self._attempt: Attempt | None = None
+        self._dialling: list[asyncio.Task[None]] = []
+        self._running: list[asyncio.Task[None]] = []
+
+    async def obey(self, frame: proto.Frame) -> None:
+        command, attempt = frame.WhichOneof("body"), self._attempt
+        if command == "ping":
+            self._reply(proto.Frame(clock=time.monotonic()))
+        elif command == "reset":
+            await _cancel(self._running)
+            self._running = [self._start(self._reset(frame.attempt))]
+        elif attempt is None:
+            raise RunError(f"it was sent {command} before it was ready")
+        elif command == "stretch":
+            stretch = frame.stretch
+            attempt.add_stretch(Stretch(stretch.real, stretch.emulated, stretch.speed))
+            if len(attempt.pace.stretches) == 1:
+                self._running = [self._start(drive(attempt)), self._start(self._keep_reporting())]
+        elif command == "release":
+            attempt.release(frame.release)
+        elif command == "collect":
+            await _cancel(self._running)
+            outcome = wire.encode_outcome(attempt.journal.outcome(frame.collect))
+            self._reply(proto.Frame(attempt=attempt.number, outcome=outcome))
+
+    async def close(self) -> None:
+        await _cancel(self._running + self._dialling)
+        for peer in self.peers.values():
+            await peer.hang_up()
+        self._code.close()
+
+    async def _reset(self, number: int) -> None:
+        self._attempt = None
+        self._dialling = self._dialling or [
+            self._start(peer.dial(self._addresses[index], self._secret))
+            for index, peer in self.peers.items()
+            if index < self._assignment.host
+        ]
+        self._attempt = await asyncio.to_thread(
+            Attempt, number, self._assignment, self.peers, self._report
+        )
+        for peer in self.peers.values():
+            await peer.connected.wait()
+        tune_process(self._addresses, self._assignment.host)
+        self._reply(proto.Frame(attempt=number, ready=proto.Empty()))
+
+    async def _keep_reporting(self) -> None:
+        while True:
+            # However many hosts there are, the coordinator gets some 100 reports a second.
+            await asyncio.sleep(max(0.04, 0.01 * self._assignment.hosts))
+            self._report()
+
+    def _report(self) -> None:
+        if self._attempt and (progress := self._attempt.journal.report()).clocks:
+            message = wire.encode_progress(progress)
+            self._reply(proto.Frame(attempt=self._attempt.number, progress=message))
+
+    def _start(self, job: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(job)
+        task.add_done_callback(self._report_failure)
+        return task
+
+    def _report_failure(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            self._report()
+            self._reply(failure(error))
+
+
+def failure(error: BaseException) -> proto.Frame:
+    return proto.Frame(failure=describe_error(error))
+
+
+async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

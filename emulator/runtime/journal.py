@@ -1,0 +1,117 @@
+"""What a host remembers of its steps, and what it tells the coordinator."""
+
+from collections import deque
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+
+from emulator.arrays import Array, Floats
+from emulator.runtime.assignment import Assignment
+from emulator.runtime.contact_engine import ContactEngine
+from emulator.runtime.engine import Counters, Engine
+from emulator.runtime.event_engine import EventEngine
+from emulator.runtime.round_engine import RoundEngine
+
+_KEPT_BYTES = 48 * 2**20
+_MOST_KEPT = 4096
+
+
+@dataclass
+class Progress:
+    """Consecutive steps, from `first`."""
+
+    first: int
+    clocks: list[float] = field(default_factory=list)
+    reals: list[float] = field(default_factory=list)
+    gauges: list[Floats] | Floats = field(default_factory=list)
+    """For the last, watched steps."""
+    samples: dict[int, dict[str, Array]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The state after one step."""
+
+    estimates: Floats
+    figures: dict[str, Array]
+    counters: dict[str, float]
+
+
+class Journal:
+    """An engine from step 0, with the states of those steps that may still turn out to decide.
+
+    The coordinator is no barrier: it learns of a step when the host is already past it.
+    """
+
+    def __init__(self, assignment: Assignment) -> None:
+        self.engine = _engine(assignment)
+        self._settings = assignment.settings
+        self._sampled = set(self._settings.sampled_steps)
+        self._kept: deque[tuple[int, Floats, Counters]] = deque()
+        self._room = _MOST_KEPT
+        self._progress = Progress(0)
+        self._gauges: list[Floats] = []
+
+    @property
+    def full(self) -> bool:
+        """Whether the host must wait for `release` before it steps again."""
+        return len(self._kept) >= self._room
+
+    @property
+    def finished(self) -> bool:
+        return self.engine.step >= self._settings.last_step
+
+    def record(self, real: float) -> None:
+        """Note the step that the engine has just taken, as done at this real time."""
+        engine, progress = self.engine, self._progress
+        progress.clocks.append(engine.time)
+        progress.reals.append(real)
+        watched, sampled = engine.step >= self._settings.watch_from, engine.step in self._sampled
+        if not (watched or sampled):
+            return
+        estimates = engine.estimates()
+        if not self._kept:
+            fitting = min(_KEPT_BYTES // max(estimates.nbytes, 1), _MOST_KEPT)
+            self._room = max(fitting, self._settings.confirm + 3)
+        self._kept.append((engine.step, estimates, engine.counters.copy()))
+        if watched:
+            self._gauges.append(self._gauge(estimates))
+        if sampled:
+            progress.samples[engine.step] = self._sample(estimates)
+
+    def report(self) -> Progress:
+        """The steps since the last report."""
+        progress = self._progress
+        progress.gauges, self._gauges = np.array(self._gauges), []
+        self._progress = Progress(progress.first + len(progress.clocks))
+        return progress
+
+    def release(self, step: int) -> None:
+        while self._kept and self._kept[0][0] < step:
+            self._kept.popleft()
+
+    def outcome(self, step: int) -> Outcome:
+        self.release(step)
+        _, estimates, counters = self._kept[0]
+        in_rounds = self._settings.in_rounds  # An event protocol can speak only of the present.
+        figures = self.engine.figures(estimates) if in_rounds or self.engine.step == step else {}
+        return Outcome(estimates, figures, asdict(counters))
+
+    def _gauge(self, estimates: Floats) -> Floats:
+        if self._settings.gauge == "box":
+            return np.concatenate([estimates.max(axis=0), -estimates.min(axis=0)])
+        return np.array([max(estimates.max(initial=0), -estimates.min(initial=0))])
+
+    def _sample(self, estimates: Floats) -> dict[str, Array]:
+        figures = {"estimates": estimates[:, : self._settings.sampled_columns].copy()}
+        if self._settings.gauge == "distance":
+            figures["error"] = np.abs(estimates).max(axis=1, initial=0)
+        return figures | self.engine.figures(estimates)
+
+
+def _engine(assignment: Assignment) -> Engine:
+    if assignment.settings.in_rounds:
+        return RoundEngine(assignment)
+    if assignment.contacts:
+        return ContactEngine(assignment, assignment.contacts)
+    return EventEngine(assignment)

@@ -1,0 +1,138 @@
+"""The stream between two hosts, which outlives a broken connection."""
+
+import asyncio
+import time
+from collections import deque
+from typing import Any, Protocol
+
+import grpc
+from google.protobuf.message import DecodeError
+
+from emulator.errors import RunError
+from emulator.runtime import transport, wire
+from emulator.runtime.generated import gossip_pb2 as proto
+
+_RECEIPT_AFTER_MESSAGES = 256
+_RECEIPT_AFTER_BYTES = 4 * 2**20
+_BROKEN = (grpc.RpcError, grpc.aio.BaseError, asyncio.InvalidStateError, DecodeError, EOFError)
+
+
+class Stream(Protocol):
+    """Either end of a bidirectional gRPC call."""
+
+    async def read(self) -> Any: ...
+    async def write(self, message: bytes, /) -> None: ...
+
+
+async def read_message(stream: Stream) -> bytes:
+    message = await stream.read()
+    if not isinstance(message, bytes):
+        raise EOFError("the other end closed the stream")
+    return message
+
+
+class Peer:
+    """Frames to and from another host, in order and exactly once.
+
+    Messages are kept until a receipt covers them. A new connection starts with receipts in both
+    directions, and then resends the rest.
+    """
+
+    def __init__(self, own_index: int, index: int) -> None:
+        self.index = index
+        self.inbox: asyncio.Queue[proto.Frame] = asyncio.Queue()
+        self.connected = asyncio.Event()
+        self._own_index = own_index
+        self._joiner = wire.Joiner()
+        self._unsent: deque[bytes] = deque()
+        self._unconfirmed: deque[bytes] = deque()
+        self._confirmed = 0
+        self._received = 0
+        self._receipt_due = False
+        self._something_to_write = asyncio.Event()
+        self._connection: asyncio.Task[None] | None = None
+
+    def send(self, messages: list[bytes]) -> None:
+        self._unsent.extend(messages)
+        self._something_to_write.set()
+
+    async def dial(self, address: str, secret: str) -> None:
+        """Keep a stream open until cancelled, or raise if the host stays out of reach."""
+        async with transport.peer_channel(address) as channel:
+            exchange: Any = channel.stream_stream(f"/{transport.SERVICE}/Exchange")
+            last_heard = time.monotonic()
+            while time.monotonic() - last_heard < transport.SILENCE_LIMIT:
+                call = exchange(metadata=[(transport.SECRET_KEY, secret)])
+                try:
+                    await call.write(self._receipt())
+                    receipt = proto.Frame.FromString(await read_message(call)).receipt
+                    await self._converse(call, receipt.received)
+                    last_heard = time.monotonic()
+                except _BROKEN:
+                    await asyncio.sleep(0.05)
+                finally:
+                    call.cancel()
+        raise RunError(f"it cannot reach host {self.index} at {address}")
+
+    async def answer(self, stream: Stream, receipt: proto.Receipt) -> None:
+        """Serve a stream that the other host opened, in place of any earlier one."""
+        await self.hang_up()
+        self._connection = asyncio.current_task()
+        await stream.write(self._receipt())
+        await self._converse(stream, receipt.received)
+
+    async def hang_up(self) -> None:
+        if self._connection:
+            self._connection.cancel()
+            await asyncio.wait([self._connection])
+
+    async def _converse(self, stream: Stream, received: int) -> None:
+        """Read and write until the stream breaks."""
+        self._confirm(received)
+        self._unsent.extendleft(reversed(self._unconfirmed))
+        self._unconfirmed.clear()
+        self.connected.set()
+        tasks = [asyncio.create_task(job(stream)) for job in (self._read, self._write)]
+        try:
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _read(self, stream: Stream) -> None:
+        size = 0
+        while True:
+            message = await read_message(stream)
+            frame = self._joiner.feed(message)
+            if frame is not None and frame.HasField("receipt"):
+                self._confirm(frame.receipt.received)
+                continue
+            if frame is not None:
+                self.inbox.put_nowait(frame)
+            self._received += 1
+            size += len(message)
+            if size > _RECEIPT_AFTER_BYTES or not self._received % _RECEIPT_AFTER_MESSAGES:
+                size, self._receipt_due = 0, True
+                self._something_to_write.set()
+
+    async def _write(self, stream: Stream) -> None:
+        while True:
+            self._something_to_write.clear()
+            if self._receipt_due:
+                self._receipt_due = False
+                await stream.write(self._receipt())
+            elif self._unsent:
+                self._unconfirmed.append(self._unsent.popleft())
+                await stream.write(self._unconfirmed[-1])
+            else:
+                await self._something_to_write.wait()
+
+    def _receipt(self) -> bytes:
+        receipt = proto.Receipt(host=self._own_index, received=self._received)
+        return proto.Frame(receipt=receipt).SerializeToString()
+
+    def _confirm(self, received: int) -> None:
+        while self._confirmed < received and self._unconfirmed:
+            self._unconfirmed.popleft()
+            self._confirmed += 1

@@ -1,0 +1,58 @@
+"""Users' own modules, which travel with a run so that hosts need no shared file system."""
+
+import importlib
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from modulefinder import ModuleFinder
+from pathlib import Path
+from types import ModuleType
+from typing import TypeAlias
+
+Sources: TypeAlias = Mapping[str, bytes]
+"""The content of Python files, by their relative paths."""
+
+
+def read_sources(folder: Path, modules: Iterable[str]) -> dict[str, bytes]:
+    """Those of the modules that lie in the folder, and all that they import from there."""
+    finder = ModuleFinder([str(folder)], excludes=["emulator"])
+    for module in modules:
+        with suppress(ImportError):  # It may be an installed one.
+            finder.import_hook(module)
+    paths = [Path(path) for each in finder.modules.values() if (path := vars(each)["__file__"])]
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def write_sources(sources: Sources, folder: Path) -> None:
+    for name, content in sources.items():
+        path = folder / name
+        if not path.resolve().is_relative_to(folder.resolve()):
+            raise ValueError(f"the module {name} lies outside its folder")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+
+
+@contextmanager
+def installed(sources: Sources) -> Iterator[None]:
+    """Make the modules importable for a while. The next run may bring other ones of their names."""
+    if not sources:
+        yield
+        return
+    names = {Path(name).parts[0].removesuffix(".py") for name in sources}
+    with tempfile.TemporaryDirectory(prefix="gossip-emu-code-") as folder:
+        write_sources(sources, Path(folder))
+        earlier = _forget(names)
+        sys.path.insert(0, folder)
+        importlib.invalidate_caches()
+        try:
+            yield
+        finally:
+            sys.path.remove(folder)
+            _forget(names)
+            sys.modules.update(earlier)
+
+
+def _forget(names: set[str]) -> dict[str, ModuleType]:
+    loaded = [name for name in sys.modules if name.partition(".")[0] in names]
+    return {name: sys.modules.pop(name) for name in loaded}

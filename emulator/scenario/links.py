@@ -1,0 +1,156 @@
+"""The `links` and `compute` sections: what takes time."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
+
+from emulator.scenario.base import InputPath, Section
+from emulator.scenario.units import BANDWIDTH, DURATION, Bandwidth, Duration, Share
+
+PRESETS = {
+    "ethernet": {"bandwidth": "941Mbps"},
+    "wifi-5ghz": {"bandwidth": "77Mbps", "latency": "3.5ms", "jitter": "2.5ms"},
+    "wifi-2.4ghz": {"bandwidth": "35Mbps"},
+    "bluetooth-le": {"bandwidth": "1.36Mbps", "latency": "7.5ms"},
+    "802.15.4": {"bandwidth": "79kbps", "latency": "5ms"},
+    "lora": {"bandwidth": "5kbps"},
+    "lora-long-range": {"bandwidth": "0.3kbps"},
+    "5g-sidelink": {"bandwidth": "10Mbps"},
+}
+
+
+def _preset_name(name: str) -> str:
+    """The preset of this name, or the first that it abbreviates: `wifi` is `wifi-5ghz`."""
+    for preset in PRESETS:
+        if name.lower() in (preset, preset.split("-")[0]):
+            return preset
+    raise ValueError(f"there is no preset {name!r}; use one of {', '.join(PRESETS)}")
+
+
+def _duration_unit(unit: str) -> str:
+    DURATION.scale(unit)
+    return unit
+
+
+class Link(Section):
+    """How a link treats a message."""
+
+    preset: Annotated[str, AfterValidator(_preset_name)] | None = None
+    """A kind of real link, which fills in the keys that are left out."""
+    latency: Duration | None = None
+    """The mean one-way delay."""
+    bandwidth: Bandwidth | None = None
+    """The rate of each direction. Messages leave first in, first out."""
+    jitter: Duration | None = None
+    """The standard deviation of the delay, at most `latency`."""
+    loss: Annotated[Share, Field(lt=1)] | None = None
+    """The chance that a message is lost, as 0.05 or 5%."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_alone_is_a_preset(cls, given: Any) -> Any:
+        return {"preset": given} if isinstance(given, str) else given
+
+    def settings(self) -> dict[str, float]:
+        """The values that this section sets, itself or through its preset."""
+        stated = {key: getattr(self, key) for key in ("latency", "bandwidth", "jitter", "loss")}
+        values = {key: value for key, value in stated.items() if value is not None}
+        if self.preset is None:
+            return values
+        preset = Link.model_validate({"latency": 0, "jitter": 0} | PRESETS[self.preset])
+        return preset.settings() | values
+
+
+class LatencyMatrix(Section):
+    """A square table of delays, with a row for each sender."""
+
+    path: InputPath
+    unit: Annotated[str, AfterValidator(_duration_unit)]
+    """The unit of the numbers in the file, such as ms."""
+    round_trip: bool = False
+    """Whether the numbers are round-trip times, to be halved."""
+
+
+class Attribute(Section):
+    """An attribute of the network's edges that holds a link setting."""
+
+    name: str
+    unit: str | None = None
+    """The unit of values that are bare numbers."""
+
+
+class Attributes(Section):
+    """Edge attributes named latency, bandwidth, jitter or loss are used without being listed."""
+
+    latency: Attribute | None = None
+    bandwidth: Attribute | None = None
+    jitter: Attribute | None = None
+    loss: Attribute | None = None
+
+    @field_validator("latency", "jitter", "bandwidth")
+    @classmethod
+    def _unit_fits(cls, attribute: Attribute | None, info: Any) -> Attribute | None:
+        if attribute and attribute.unit:
+            (BANDWIDTH if info.field_name == "bandwidth" else DURATION).scale(attribute.unit)
+        return attribute
+
+
+class Links(Link):
+    """Settings for all links, and the exceptions. The more specific setting wins."""
+
+    between: Link | None = None
+    """Settings for the links that join two communities."""
+    attributes: Attributes = Attributes()
+    """Settings for single links, from the network's edge attributes."""
+    latency_matrix: LatencyMatrix | None = None
+    """A latency for each pair of nodes."""
+    uplink: Bandwidth | None = None
+    """A rate that all the outgoing links of a node share."""
+
+
+StepTime = Annotated[
+    float | Literal["measured"],
+    PlainValidator(lambda time: time if time == "measured" else DURATION.parse(time)),
+    PlainSerializer(lambda time: time if time == "measured" else DURATION.write(time)),
+    WithJsonSchema({"type": "string", "examples": ["5ms", "measured"]}),
+]
+
+
+class SlowNodes(Section):
+    """Nodes whose steps take longer than the others'."""
+
+    factor: float = Field(gt=0)
+    """How many times longer."""
+    nodes: list[int | str] | None = None
+    """Their ids."""
+    fraction: Share | None = None
+    """Or their share of all nodes, drawn at random."""
+
+    @model_validator(mode="after")
+    def _chosen_one_way(self) -> Self:
+        if (self.nodes is None) == (self.fraction is None):
+            raise ValueError("give either nodes, a list of ids, or fraction, such as 10%")
+        return self
+
+
+class Compute(Section):
+    """The time that a node needs for one step. `compute: 5ms` is short for `time: 5ms`."""
+
+    time: StepTime
+    """A duration, or `measured` for the processor time that each step really takes."""
+    factor: float = Field(default=1, gt=0)
+    """Multiplies the time: how many times slower the emulated device is."""
+    slow: SlowNodes | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _value_alone_is_the_time(cls, given: Any) -> Any:
+        return {"time": given} if isinstance(given, str | int | float) else given

@@ -1,0 +1,116 @@
+"""The scenario as a whole."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Discriminator, Field, Tag, ValidationError, field_validator, model_validator
+
+from emulator.errors import InputError
+from emulator.scenario.averaging import Consensus, Pairwise, PushSum
+from emulator.scenario.base import Section
+from emulator.scenario.contacts import ContactNetwork
+from emulator.scenario.custom import Custom
+from emulator.scenario.data import Data
+from emulator.scenario.floating import FloatingGossip
+from emulator.scenario.learning import Gadget, ModelAveraging
+from emulator.scenario.links import Compute, Links
+from emulator.scenario.messages import explain
+from emulator.scenario.model import Model
+from emulator.scenario.networks import StaticNetwork
+from emulator.scenario.overrides import apply_overrides
+from emulator.scenario.runtime import Runtime
+
+
+def _protocol_tag(given: Any) -> str | None:
+    kind = given.get("kind") if isinstance(given, Mapping) else getattr(given, "kind", given)
+    return "module:Class" if ":" in str(kind) else str(kind)
+
+
+Network = Annotated[StaticNetwork | ContactNetwork, Field(discriminator="kind")]
+Protocol = Annotated[
+    Annotated[Consensus, Tag("consensus")]
+    | Annotated[PushSum, Tag("push-sum")]
+    | Annotated[Pairwise, Tag("pairwise")]
+    | Annotated[Gadget, Tag("gadget")]
+    | Annotated[ModelAveraging, Tag("model-averaging")]
+    | Annotated[FloatingGossip, Tag("floating-gossip")]
+    | Annotated[Custom, Tag("module:Class")],
+    Discriminator(_protocol_tag),
+]
+
+
+class Scenario(Section):
+    """Everything that decides a run. In Python, `network` may also be a networkx graph."""
+
+    format: int = Field(default=1, ge=1, le=1)
+    """The version of the scenario format."""
+    seed: int = Field(default=0, ge=0)
+    """Decides every random choice."""
+    network: Network
+    """Who can talk to whom."""
+    links: Links = Links()
+    """How long messages take. Left out: no shaping, and the hosts run flat out."""
+    compute: Compute | None = None
+    """How long a step takes."""
+    protocol: Protocol = Consensus()
+    """What the nodes do."""
+    data: Data | None = None
+    """What they learn from."""
+    model: Model | None = None
+    """What they learn, if it is not GADGET's SVM."""
+    runtime: Runtime = Runtime()
+    """Where they run."""
+
+    def __init__(self, **sections: Any) -> None:
+        try:
+            super().__init__(**sections)
+        except ValidationError as error:
+            raise InputError(explain(error, sections)) from None
+
+    # Without this mark pydantic would route its own validation through __init__, and lose the
+    # context that says which folder paths start from.
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
+    @classmethod
+    def from_mapping(cls, sections: Mapping[str, Any], folder: Path = Path()) -> Self:
+        """Validate a scenario whose paths are relative to `folder`."""
+        try:
+            return cls.model_validate(sections, context={"folder": folder})
+        except ValidationError as error:
+            raise InputError(explain(error, sections)) from None
+
+    def changed(self, overrides: Mapping[str, Any]) -> Self:
+        """A copy with other values for some keys, such as `{"links.latency": "5ms"}`."""
+        stated = self.model_dump(exclude_unset=True)
+        for name in ("network", "protocol"):
+            stated[name] = {"kind": getattr(self, name).kind} | stated.get(name, {})
+        return self.from_mapping(apply_overrides(stated, overrides))
+
+    @model_validator(mode="after")
+    def _every_section_is_used(self) -> Self:
+        kind = self.protocol.kind
+        if self.data and isinstance(self.protocol, Consensus | PushSum | Pairwise):
+            raise ValueError(
+                f"data: {kind} learns nothing; use protocol.kind: gadget, or remove it"
+            )
+        if self.model and not isinstance(self.protocol, ModelAveraging | FloatingGossip):
+            raise ValueError(f"model: {kind} trains none; use protocol.kind: model-averaging")
+        return self
+
+    @field_validator("network", mode="before")
+    @classmethod
+    def _graph_alone_is_a_network(cls, given: Any) -> Any:
+        return {"kind": "graph", "graph": given} if hasattr(given, "adj") else given
+
+    @field_validator("protocol", mode="before")
+    @classmethod
+    def _kind_is_optional(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            return {"kind": given}
+        return {"kind": "consensus", **given} if isinstance(given, Mapping) else given
+
+    @field_validator("links", "runtime", mode="before")
+    @classmethod
+    def _empty_means_defaults(cls, given: Any) -> Any:
+        return {} if given is None else given
