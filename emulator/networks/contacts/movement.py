@@ -99,13 +99,20 @@ def _read_one(table: Table) -> _Recording:
         if table.width != 4:
             raise table.error(0, f"has {table.width} cells; expected `time id x y`")
         columns = [0, 1, 2, 3]
-    bounds = None
-    for cells in table.titles:
-        if len(cells) in (6, 8) and all(map(is_number, cells)):
-            times, x, y = np.reshape([*map(to_number, cells[:6])], (3, 2))
-            bounds = Track(times, x + 1j * y)
     times, x, y = table.numbers([columns[0], *columns[2:]]).T
     names, nodes = number_ids(table.ids(columns[1]))
     order = np.lexsort((times, nodes[:, 0]))
     rows = np.split(order, np.cumsum(np.bincount(nodes[:, 0]))[:-1])
-    return _Recording(names, [Track(times[own], x[own] + 1j * y[own]) for own in rows], bounds)
+    tracks = [Track(times[own], x[own] + 1j * y[own]) for own in rows]
+    return _Recording(names, tracks, _bounds(table))
+
+
+def _bounds(table: Table) -> Track | None:
+    for cells in table.titles:
+        if (numbers := sum(map(is_number, cells))) < 3:
+            continue
+        if numbers != len(cells) or numbers not in (6, 8):
+            raise table.error(0, "the bounds above this row must read `t0 t1 x0 x1 y0 y1`")
+        times, x, y = np.reshape([*map(to_number, cells[:6])], (3, 2))
+        return Track(times, x + 1j * y)
+    return None

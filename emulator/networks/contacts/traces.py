@@ -9,6 +9,7 @@ import numpy as np
 
 from emulator.arrays import Floats, Ints
 from emulator.errors import InputError
+from emulator.files.cells import simplify
 from emulator.files.reading import content_suffix, read_text
 from emulator.files.table import Table, read_table
 from emulator.files.writing import unguard, write_csv
@@ -61,7 +62,7 @@ def read_trace(spec: TraceNetwork) -> ContactPlan:
         notes.append(f"Time 0 is {begin:.12g} s on the trace's own clock.")
     if instants := np.count_nonzero(plan.start == plan.end):
         notes.append(f"Contacts of length zero, with no time for a transfer: {instants:,}.")
-    plan = replace(plan, notes=tuple(notes))
+    plan = replace(plan, notes=(*notes, *_lookalikes(names)))
     if spec.labels:
         return _with_labels(plan, spec.labels)
     return _with_groups(plan, pairs, table, layout.groups) if layout.groups else plan
@@ -159,10 +160,24 @@ def _with_labels(plan: ContactPlan, path: Path) -> ContactPlan:
 def _with_groups(
     plan: ContactPlan, pairs: Ints, table: Table, groups: tuple[int, int]
 ) -> ContactPlan:
-    """Each node's community is the group beside it in the first row that names it."""
-    rows, sides = np.divmod(np.unique(pairs, return_index=True)[1], 2)
-    labels = [
-        unguard(table.cells(row)[groups[side]]) for row, side in zip(rows, sides, strict=True)
-    ]
-    names, communities = number_ids(as_ids(labels))
-    return replace(plan, communities=communities, community_names=tuple(map(str, names)))
+    """Each node's community is the group that stands beside it."""
+    labels = np.array([table.text(column) for column in groups], dtype=object).T
+    own = labels.ravel()[np.unique(pairs, return_index=True)[1]]
+    notes = plan.notes
+    if len(changes := np.argwhere(labels != own[pairs])):
+        row, side = changes[0]
+        node = plan.names[pairs[row, side]]
+        notes += (f"Node {node} changes group on line {table.lines[row]}; first groups count.",)
+    names, communities = number_ids(as_ids(map(unguard, own)))
+    return replace(
+        plan, communities=communities, community_names=tuple(map(str, names)), notes=notes
+    )
+
+
+def _lookalikes(names: list[int | str]) -> list[str]:
+    """A note on names that differ only in letter case or punctuation."""
+    spelling: dict[str, str] = {}
+    for name in names:
+        if isinstance(name, str) and (other := spelling.setdefault(simplify(name), name)) != name:
+            return [f"{other!r} and {name!r} are read as two nodes."]
+    return []

@@ -1,0 +1,171 @@
+"""The corrected mean field, and the birth-death chain that adds chance to its first hops."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from emulator.arrays import Floats
+from emulator.errors import InputError
+from emulator.theory.floating.encounters import Encounters
+from emulator.theory.floating.mean_field import (
+    balanced_share,
+    busy_share,
+    fixed_point,
+    solve_delayed,
+)
+from emulator.theory.floating.parameters import Parameters
+from emulator.theory.floating.prediction import (
+    NOTHING_HELD,
+    Holdings,
+    Prediction,
+    newer_held,
+    poisson_staleness,
+)
+from emulator.theory.floating.queues import Queues, priority_queues
+
+MOST_CHAIN_STATES = 20_000
+_CHAIN_AGES = 500
+
+
+class _Exchange(NamedTuple):
+    availability: float
+    busy: float
+    success: float
+    """The chance that a listed instance arrives."""
+    copying: float
+    """How often a node that holds an instance passes it to a subscriber."""
+
+
+class _Epidemic(NamedTuple):
+    """How one observation spreads among a model's subscribers, between two ages."""
+
+    subscribers: float
+    observers: float
+    copying: float
+    leaving: float
+    merge_delay: float
+    ages: tuple[float, float]
+
+    @property
+    def trained(self) -> float:
+        """The chance that an observer is still in the zone when it has trained."""
+        return math.exp(-self.leaving * self.ages[0])
+
+
+def predict_corrected(parameters: Parameters, encounters: Encounters) -> Prediction:
+    return _predict(parameters, encounters, _delay_equation)
+
+
+def predict_chain(parameters: Parameters, encounters: Encounters) -> Prediction:
+    return _predict(parameters, encounters, _birth_death_chain)
+
+
+def corrected_queues(parameters: Parameters, encounters: Encounters) -> Queues:
+    """Delays and stability alone, which cost little."""
+    return _queues(parameters, encounters, _balance(parameters, encounters))
+
+
+def _predict(
+    parameters: Parameters,
+    encounters: Encounters,
+    solve: Callable[[_Epidemic], tuple[Floats, Floats]],
+) -> Prediction:
+    exchange = _balance(parameters, encounters)
+    queues = _queues(parameters, encounters, exchange)
+    holdings = NOTHING_HELD
+    if queues.train_delay < parameters.lifetime:
+        subscribers = encounters.nodes * parameters.share
+        epidemic = _Epidemic(
+            subscribers,
+            min(parameters.observers, subscribers),
+            exchange.copying,
+            encounters.leave_rate,
+            queues.merge_delay,
+            (queues.train_delay, parameters.lifetime),
+        )
+        ages, spread = solve(epidemic)
+        newer = newer_held(parameters, ages, spread)
+        stored = parameters.subscribed * min(parameters.capacity, float(newer[-1]))
+        holdings = Holdings(stored, poisson_staleness(ages, newer), ages, spread)
+    return Prediction(exchange.availability, exchange.busy, queues, holdings)
+
+
+def _balance(parameters: Parameters, encounters: Encounters) -> _Exchange:
+    contact_rate, leaving = encounters.contact_rate, encounters.leave_rate
+    subscribers = encounters.nodes * parameters.share
+    seeding = parameters.observation_rate * min(parameters.observers / subscribers, 1)
+    # For each length that a list can have: its mean time, and the share of it that arrives.
+    lengths = np.arange(1, 2 * parameters.models + 1)
+    needed = parameters.setup_time + lengths * parameters.transfer_time
+    times, arriving = encounters.mean_up_to(needed), np.cumsum(encounters.lasting(needed)) / lengths
+
+    def at(availability: float) -> _Exchange:
+        listed = parameters.share**2 * availability
+        time = float(_binomial(len(lengths), listed)[1:] @ times)
+        # Beside a given instance, the list may hold the peer's, and two of each other model.
+        others = np.convolve([1 - availability, availability], _binomial(len(lengths) - 2, listed))
+        success = float(others @ arriving)
+        busy = busy_share(1 / (2 * contact_rate * time) + leaving / contact_rate)
+        copying = contact_rate * (1 - busy) ** 2 * success * parameters.share
+        return _Exchange(availability, busy, success, copying)
+
+    return at(fixed_point(lambda share: balanced_share(at(share).copying, seeding, leaving)))
+
+
+def _binomial(trials: int, chance: float) -> Floats:
+    """The chance of each count. `scipy.stats` takes longer to import than all of this to run."""
+    from scipy.special import gammaln, xlog1py, xlogy
+
+    hits = np.arange(trials + 1)
+    ways = gammaln(trials + 1) - gammaln(hits + 1) - gammaln(trials - hits + 1)
+    return np.asarray(np.exp(ways + xlogy(hits, chance) + xlog1py(trials - hits, -chance)))
+
+
+def _queues(parameters: Parameters, encounters: Encounters, exchange: _Exchange) -> Queues:
+    merge_rate = parameters.subscribed * exchange.availability * exchange.copying
+    arrives = parameters.share**2 * exchange.availability * exchange.success
+    return priority_queues(parameters, encounters, merge_rate, (parameters.models - 1) * arrives)
+
+
+def _delay_equation(epidemic: _Epidemic) -> tuple[Floats, Floats]:
+    leaving, delay = epidemic.leaving, epidemic.merge_delay
+    growth = epidemic.copying * math.exp(-leaving * delay)
+    return solve_delayed(
+        lambda now, delayed: growth * delayed * (1 - now) - leaving * now,
+        start=epidemic.observers * epidemic.trained / epidemic.subscribers,
+        before=0.0,
+        delay=delay,
+        ages=epidemic.ages,
+        fastest_rate=growth + leaving,
+    )
+
+
+def _birth_death_chain(epidemic: _Epidemic) -> tuple[Floats, Floats]:
+    """The mean of a chain on the number of carriers, which can die out while it is small."""
+    from scipy.integrate import odeint
+    from scipy.special import lambertw
+
+    most = max(round(epidemic.subscribers), 1)
+    if most > MOST_CHAIN_STATES:
+        raise InputError(
+            f"the birth-death chain takes at most {MOST_CHAIN_STATES:,} subscribers of a model,"
+            f" not {most:,}; use another predictor"
+        )
+    # The growth rate h that the merge delay leaves: h = copying exp(-h delay).
+    growth = epidemic.copying * math.exp(-lambertw(epidemic.copying * epidemic.merge_delay).real)
+    carriers = np.arange(most + 1)
+    births = growth * carriers * (most - carriers) / max(most - 1, 1)
+    deaths = epidemic.leaving * carriers
+
+    def change(chances: Floats, _: float) -> Floats:
+        upward = births[:-1] * chances[:-1] - deaths[1:] * chances[1:]
+        return -np.diff(upward, prepend=0, append=0)
+
+    observed = _binomial(max(round(epidemic.observers), 1), epidemic.trained)
+    first, last = epidemic.ages
+    ages = first + (last - first) * np.linspace(0, 1, _CHAIN_AGES) ** 2
+    start = np.pad(observed, (0, most + 1 - len(observed)))
+    chances = odeint(change, start, ages, ml=1, mu=1, rtol=1e-5, atol=1e-10, mxstep=100_000)
+    return ages, np.clip(chances @ carriers / max(epidemic.subscribers, 1), 0, 1)

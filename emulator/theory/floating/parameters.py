@@ -1,0 +1,60 @@
+"""What every predictor needs to know about the protocol."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from emulator.scenario.floating import DEFAULT_BANDWIDTH, FloatingGossip
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """The protocol's settings in seconds and bits. `FloatingGossip` explains each."""
+
+    models: int
+    subscriptions: int | None
+    model_size: float
+    bits_per_observation: float
+    bandwidth: float
+    observation_rate: float
+    observers: int
+    lifetime: float
+    setup_time: float
+    train_time: float
+    merge_time: float
+    eager: bool
+
+    @classmethod
+    def of(cls, protocol: FloatingGossip, bandwidth: float | None = None) -> Self:
+        return cls(
+            models=protocol.models,
+            subscriptions=protocol.subscriptions,
+            model_size=protocol.model_size,
+            bits_per_observation=protocol.bits_per_observation,
+            bandwidth=bandwidth or DEFAULT_BANDWIDTH,
+            observation_rate=protocol.observation_rate,
+            observers=protocol.observers,
+            lifetime=protocol.lifetime,
+            setup_time=protocol.setup_time,
+            train_time=protocol.train_time,
+            merge_time=protocol.merge_time,
+            eager=protocol.variant == "eager",
+        )
+
+    @property
+    def subscribed(self) -> int:
+        """How many models a node subscribes to."""
+        return min(self.subscriptions or self.models, self.models)
+
+    @property
+    def share(self) -> float:
+        """The chance that a node subscribes to a given model."""
+        return self.subscribed / self.models
+
+    @property
+    def capacity(self) -> float:
+        """How many observations an instance holds."""
+        return self.model_size // self.bits_per_observation
+
+    @property
+    def transfer_time(self) -> float:
+        return self.model_size / self.bandwidth

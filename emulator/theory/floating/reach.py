@@ -1,0 +1,125 @@
+"""Whose observations can reach a node in time: a backward scan over transfers.
+
+A *probe* asks what one visit holds at one time, or what two hold between them. Going back in time,
+a visit is *reached* at its deadline: the last moment at which it can pass something on towards
+the probe. Python's integers serve as sets, with a bit for each probe, so that one scan serves
+hundreds of probes.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from emulator.arrays import Bools, Floats, Ints
+from emulator.networks.contacts.zone import Visits
+from emulator.theory.floating.parameters import Parameters
+from emulator.theory.floating.queues import Queues
+from emulator.theory.floating.transfers import Transfers
+
+_AGE_STEPS = 64
+_PROBES_PER_SCAN = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    parameters: Parameters
+    visits: Visits
+    subscribes: Bools
+    transfers: Transfers
+    queues: Queues
+
+    @cached_property
+    def ages(self) -> Floats:
+        """From the end of training to expiry; closest together where staleness is decided."""
+        return self.queues.train_delay + self._span * np.linspace(0, 1, _AGE_STEPS + 1) ** 2
+
+    def chances(self, times: Floats, first: Ints, second: Ints) -> Floats:
+        """For each probe and age, the chance that an observation of that age is held.
+
+        The probe is the visits `first` and `second`, which may be the same, at its time.
+        """
+        sources = np.zeros((len(times), len(self.ages)), dtype=np.int64)
+        if self._span <= 0:
+            return sources.astype(float)
+        latest_first = np.argsort(-times, kind="stable")
+        for batch in np.array_split(latest_first, 1 + len(times) // _PROBES_PER_SCAN):
+            gains = self._scan(times[batch], first[batch], second[batch])
+            sources[batch] = self._count_sources(times[batch], *gains)
+        return self._observed_by_one_of(sources, times[:, None] - self.ages)
+
+    @property
+    def _span(self) -> float:
+        return max(self.parameters.lifetime - self.queues.train_delay, 0)
+
+    def _scan(self, times: Floats, first: Ints, second: Ints) -> tuple[Ints, Floats, list[int]]:
+        """Each time that a visit is reached: the visit, its deadline, and the probes as bits."""
+        transfers = self.transfers
+        within = slice(*np.searchsorted(transfers.start, [times[-1] - self._span, times[0]]))
+        merged = transfers.arrival[within] + self.queues.merge_delay
+        usable = np.maximum(merged, transfers.release[within])
+        # A probe begins as if its visits had made a transfer that carries its bit.
+        carried = [0] * len(usable) + [1 << probe for probe in range(len(times))] * 2
+        sender = np.concatenate((transfers.sender[within], first, second))
+        start = np.concatenate((transfers.start[within], times, times))
+        moments = np.concatenate((start, usable, times - self._span))
+        senders, receivers = sender.tolist(), transfers.receiver[within].tolist()
+
+        reached, alive = [0] * len(self.visits), (1 << len(times)) - 1
+        starts, expiries = len(start), len(start) + len(usable)
+        gaining, gains = [], []
+        for event in np.argsort(-moments, kind="stable").tolist():
+            if event < starts:
+                visit = senders[event]
+                if (bits := carried[event]) and (gain := bits & alive & ~reached[visit]):
+                    reached[visit] |= gain
+                    gaining.append(event)
+                    gains.append(gain)
+            elif event < expiries:
+                carried[event - starts] = reached[receivers[event - starts]]
+            else:
+                alive &= alive - 1
+        return sender[gaining], start[gaining], gains
+
+    def _count_sources(
+        self, times: Floats, visit: Ints, deadline: Floats, gains: list[int]
+    ) -> Ints:
+        """For each probe and age: the visits present then that can train before their deadline."""
+        width = -(-len(times) // 8)
+        packed = np.frombuffer(b"".join(gain.to_bytes(width, "little") for gain in gains), np.uint8)
+        filled = np.flatnonzero(packed)
+        bits = np.flatnonzero(np.unpackbits(packed[filled], bitorder="little").view(bool))
+        gain, byte = (each[bits >> 3] for each in np.divmod(filled, width))
+        probe = 8 * byte + (bits & 7)
+
+        def steps_until(moment: Floats) -> Floats:
+            share = np.clip((times[probe] - moment[gain]) / self._span, 0, None)
+            return np.minimum(np.ceil(_AGE_STEPS * np.sqrt(share)), _AGE_STEPS + 1)
+
+        ready = np.minimum(self.visits.enter[visit] + self.queues.train_delay, deadline)
+        row, cells = probe * (_AGE_STEPS + 2), len(times) * (_AGE_STEPS + 2)
+        begins, ends = (
+            np.bincount(row + steps_until(moment).astype(np.int64), minlength=cells)
+            for moment in (deadline, ready)
+        )
+        return np.cumsum((begins - ends).reshape(len(times), -1), axis=1)[:, :-1]
+
+    def _observed_by_one_of(self, sources: Ints, times: Floats) -> Floats:
+        """The chance that observers, drawn from the subscribers of that time, include a source."""
+        present = np.maximum(subscribers_at(self.visits, self.subscribes, times), sources)
+        drawn, others = np.minimum(self.parameters.observers, present), present - sources
+        log_factorial = np.append(0, np.cumsum(np.log(np.arange(present.max()) + 1)))
+
+        def log_draws(pool: Ints) -> Floats:
+            return log_factorial[pool] - log_factorial[np.maximum(pool - drawn, 0)]
+
+        missed = np.exp(log_draws(others) - log_draws(present))
+        return np.where(others < drawn, 1, 1 - missed)
+
+
+def subscribers_at(visits: Visits, subscribes: Bools, times: Floats) -> Ints:
+    entered, left = (
+        np.searchsorted(np.sort(moments[subscribes]), times, "right")
+        for moments in (visits.enter, visits.leave)
+    )
+    return np.asarray(entered - left)
