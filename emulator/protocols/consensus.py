@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from emulator.arrays import Floats
-from emulator.protocols.rounds import Inbox, Nodes, RoundProtocol
+from emulator.protocols.rounds import Inbox, Mixing, Nodes, RoundProtocol
 
 Weights = Literal["neighbour", "metropolis"]
 
@@ -25,13 +25,13 @@ class Consensus(RoundProtocol):
         super().__init__(nodes)
         self.values: Floats = nodes.data["initial"]
         taken = link_weights(nodes, weights) / (2 if lazy else 1)
-        self.matrix = nodes.mixing(taken, 1 - nodes.total(taken))
+        self.mix = Mixing(nodes, taken, 1 - nodes.total(taken))
 
     def send(self, step: int) -> Floats:
         return self.values
 
     def receive(self, step: int, inbox: Inbox) -> None:
-        self.values = self.matrix @ inbox.values
+        self.values = self.mix(inbox)
 
     def estimates(self) -> Floats:
         return self.values

@@ -3,25 +3,26 @@
 import numpy as np
 
 from emulator.arrays import Floats
-from emulator.protocols.rounds import Inbox, Nodes, RoundProtocol
+from emulator.protocols.rounds import Inbox, Mixing, Nodes, RoundProtocol
 
 
 class PushSum(RoundProtocol):
     """Each node keeps one share of what it holds, and sends one to each neighbour."""
 
-    def __init__(self, nodes: Nodes) -> None:
+    def __init__(self, nodes: Nodes, held: Floats | None = None) -> None:
         super().__init__(nodes)
-        initial = nodes.data["initial"]
-        self.held: Floats = np.column_stack([initial, np.ones(len(initial))])
+        if held is None:
+            held = np.column_stack([nodes.data["initial"], np.ones(len(nodes.ids))])
+        self.held = held
         """Per row: the sums, and the mass last."""
         self.share = 1 / (nodes.degrees[:, None] + 1)
-        self.gather = nodes.mixing(1, 1)
+        self.gather = Mixing(nodes, links=1, own=1)
 
     def send(self, step: int) -> Floats:
         return self.held * self.share
 
     def receive(self, step: int, inbox: Inbox) -> None:
-        self.held = self.gather @ inbox.values
+        self.held = self.gather(inbox)
 
     def estimates(self) -> Floats:
         return self.held[:, :-1] / self.held[:, -1:]

@@ -44,23 +44,6 @@ class Nodes:
         """Per row: the sum over its links."""
         return np.bincount(self.receivers, per_link, len(self.ids)).astype(float)
 
-    def mixing(self, links: Floats | float, own: Floats | float = 0) -> sparse.csr_array:
-        """The matrix with these weights that `@ inbox.values` turns into one row a node.
-
-        A row's terms are added in the same order on any host, so results agree to the last bit.
-        """
-        rows = np.arange(len(self.ids))
-        starts = np.concatenate([[0], np.cumsum(self.degrees)])
-        weights = np.insert(np.full(len(self.senders), links, float), starts[:-1], own)
-        columns = np.insert(self.senders, starts[:-1], rows)
-        width = max(len(rows), self.senders.max(initial=0) + 1)
-        matrix = sparse.csr_array(
-            (weights, columns.astype(np.int32), (starts + np.arange(len(starts))).astype(np.int32)),
-            shape=(len(rows), width),
-        )
-        matrix.eliminate_zeros()
-        return matrix
-
 
 @dataclass(slots=True)
 class Inbox:
@@ -70,6 +53,41 @@ class Inbox:
     """The rows that this host's nodes sent, followed by those of neighbours elsewhere."""
     arrived: Bools | None = None
     """Per link: whether its message came. None means that all did."""
+    severed: Bools | None = None
+    """Per link: whether a scripted fault cuts it in this round, which both ends know."""
+
+
+class Mixing:
+    """Weighted sums over each node's links: `Mixing(nodes, links, own)(inbox)` has a row a node.
+
+    The weight of a severed link goes to the node's own row. A row's terms are added in the same
+    order on any host, so results agree to the last bit.
+    """
+
+    def __init__(self, nodes: Nodes, links: Floats | float, own: Floats | float = 0) -> None:
+        self._nodes = nodes
+        self._links = np.broadcast_to(np.asarray(links, float), nodes.senders.shape)
+        self._own = own
+        self._severed: Bools | None = None
+        self._matrix = self._build(self._links, own)
+
+    def __call__(self, inbox: Inbox) -> Floats:
+        if inbox.severed is not self._severed:
+            self._severed = inbox.severed
+            cut = self._links * (False if inbox.severed is None else inbox.severed)
+            self._matrix = self._build(self._links - cut, self._own + self._nodes.total(cut))
+        return self._matrix @ inbox.values
+
+    def _build(self, links: Floats, own: Floats | float) -> sparse.csr_array:
+        nodes = self._nodes
+        rows = np.arange(len(nodes.ids))
+        starts = np.concatenate([[0], np.cumsum(nodes.degrees)])
+        weights = np.insert(links, starts[:-1], own)
+        columns = np.insert(nodes.senders, starts[:-1], rows).astype(np.int32)
+        pointers = (starts + np.arange(len(starts))).astype(np.int32)
+        matrix = sparse.csr_array((weights, columns, pointers))
+        matrix.eliminate_zeros()
+        return matrix
 
 
 class RoundProtocol(ABC):

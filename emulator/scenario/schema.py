@@ -91,9 +91,7 @@ class Scenario(Section):
     def _every_section_is_used(self) -> Self:
         kind = self.protocol.kind
         if self.data and isinstance(self.protocol, Consensus | PushSum | Pairwise):
-            raise ValueError(
-                f"data: {kind} learns nothing; use protocol.kind: gadget, or remove it"
-            )
+            raise ValueError(f"data: {kind} learns nothing; use protocol.kind: gadget")
         if self.model and not isinstance(self.protocol, ModelAveraging | FloatingGossip):
             raise ValueError(f"model: {kind} trains none; use protocol.kind: model-averaging")
         return self
