@@ -77,13 +77,14 @@ class Recipe:
         build: Callable[..., Classifier] = model_class
         return build(*arguments, **self.parameters)
 
+    def predict(self, weights: Floats, features: Matrix) -> Ints:
+        self._scorer.set_weights(weights.copy())
+        return self._scorer.predict(features)
+
     def score(self, weights: Floats, rows: Rows) -> Scores:
         """Scores one weight vector, or each row of a stack of them."""
-        parts = []
-        for vector in np.atleast_2d(weights):
-            self._scorer.set_weights(vector.copy())
-            parts.append(score_predictions(self._scorer.predict(rows.features), rows.labels))
-        return join_scores(parts)
+        answers = (self.predict(vector, rows.features) for vector in np.atleast_2d(weights))
+        return join_scores([score_predictions(each, rows.labels) for each in answers])
 
     @cached_property
     def _scorer(self) -> Classifier:
