@@ -87,7 +87,7 @@ def predict_chebyshev(
 def _enclose(spectrum: Spectrum) -> Interval:
     # Too high a lower end diverges, and too low an upper end only slows down.
     lowest, highest = spectrum.extremes
-    return lowest - _SOLVER_MARGIN, highest
+    return lowest - _SOLVER_MARGIN * (highest - lowest) - 1e-9, highest
 
 
 def _angles(interval: Interval, values: Floats) -> Array:

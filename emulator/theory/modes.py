@@ -59,6 +59,7 @@ class Spectrum:
     """The modes of an averaging matrix on a connected graph, without that of agreement."""
 
     averaging: Averaging
+    dense_nodes: int = DENSE_NODES
 
     @cached_property
     def extremes(self) -> tuple[float, float]:
@@ -75,7 +76,7 @@ class Spectrum:
 
     @property
     def dense(self) -> bool:
-        return self.averaging.nodes <= DENSE_NODES
+        return self.averaging.nodes <= self.dense_nodes
 
     @cached_property
     def eigenpairs(self) -> tuple[Floats, Floats]:

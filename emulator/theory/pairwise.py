@@ -75,7 +75,7 @@ def exchange_rates(graph: Graph, links: LinkTable, bits: float, period: float) -
     that lands. Its `odds` of being busy rather than free are found as a fixed point.
     """
     askers, asked, back = graph.senders, graph.receivers, graph.reverse
-    full, empty = _mean_delay(links, bits), _mean_delay(links, 0)
+    full, empty = (links.compute[askers] + _mean_delay(links, size) for size in (bits, 0))
     answer, refusal = full[back], empty[back]
     ticks = 1 / (period * graph.degrees[askers])
     free, accepted = np.ones(graph.nodes), np.ones(len(askers))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from emulator.arrays import Floats
 from emulator.errors import InputError
 from emulator.networks.graph import Graph
 from emulator.theory.mixing import Mixing, averaging_matrix
-from emulator.theory.modes import Expansion, Response, Spectrum, after_rounds
+from emulator.theory.modes import DENSE_NODES, Expansion, Response, Spectrum, after_rounds
 from emulator.theory.search import first_round
 
 
@@ -53,14 +53,23 @@ class RoundsPrediction:
 
 
 def predict_rounds(
-    graph: Graph, mixing: Mixing, initial: Floats, epsilon: float, *, lazy: bool = False
+    graph: Graph,
+    mixing: Mixing,
+    initial: Floats,
+    epsilon: float,
+    *,
+    lazy: bool = False,
+    dense_nodes: int = DENSE_NODES,
 ) -> RoundsPrediction:
-    """Predict averaging of `initial`, a row a node. `lazy` mixes by (I + W) / 2 in place of W."""
+    """Predict averaging of `initial`, a row a node. `lazy` mixes by (I + W) / 2 in place of W.
+
+    Above `dense_nodes`, sparse solvers are used, which are quicker and may be a round off.
+    """
     if mixing == "neighbour" and not lazy and graph.bipartite:
         raise InputError(
             "Neighbour averaging oscillates for ever on a bipartite graph. Make it lazy."
         )
-    spectrum = mixing_spectrum(graph, mixing, lazy=lazy)
+    spectrum = replace(mixing_spectrum(graph, mixing, lazy=lazy), dense_nodes=dense_nodes)
     mass = spectrum.averaging.mass
     weights = 1 / mass if mixing == "push-sum" else np.ones(graph.nodes)
     value, errors = relative_errors(initial, mass * weights)
@@ -79,7 +88,8 @@ def predict_rounds(
     if mixing == "neighbour":
         lambda2, lambda_max = _laplacian_ends(spectrum, lazy)
     else:
-        lambda2, lambda_max = laplacian_extremes(graph)
+        neighbour = Spectrum(averaging_matrix(graph, "neighbour"), dense_nodes)
+        lambda2, lambda_max = _laplacian_ends(neighbour, lazy=False)
     return RoundsPrediction(
         rounds=first_round(lambda t: disagreement.at(after_rounds(t)) <= epsilon),
         estimate=-math.log(epsilon) / gap if reach else 0.0,

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emulator.errors import InputError
-from emulator.theory import modes
 from emulator.theory.rounds import laplacian_extremes, predict_rounds, push_sum_gap
 from tests.theory.reference import as_graph, iterate, mixing_matrix, planted
 
@@ -62,13 +61,12 @@ def test_any_small_graph_follows_its_prediction(nodes, seed, mixing, lazy, epsil
     ],
     ids=["blocks", "plateau", "ring", "grid", "star"],
 )
-def test_sparse_solvers_agree_with_iteration(graph, mixing, monkeypatch):
+def test_sparse_solvers_agree_with_iteration(graph, mixing):
     exact = laplacian_extremes(graph)
-    monkeypatch.setattr(modes, "DENSE_NODES", 10)
     lazy = mixing == "neighbour" and graph.bipartite
     for columns, epsilon in (1, 1e-6), (124, 1e-3):
         initial = np.random.default_rng(2).random((graph.nodes, columns))
-        found = predict_rounds(graph, mixing, initial, epsilon, lazy=lazy)
+        found = predict_rounds(graph, mixing, initial, epsilon, lazy=lazy, dense_nodes=10)
         assert abs(found.rounds - (len(iterate(graph, mixing, initial, epsilon, lazy)) - 1)) <= 1
         assert (found.lambda2, found.lambda_max) == pytest.approx(exact, rel=1e-6)
 

@@ -10,6 +10,7 @@ from scipy import sparse
 from emulator.arrays import Floats, Ints
 from emulator.networks.blocks import draw_block_model
 from emulator.networks.graph import Graph
+from emulator.randomness import generator
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,3 +99,21 @@ def block_modes(flows: Floats, masses: Floats) -> tuple[Floats, Floats]:
     laplacian = np.eye(len(masses)) * flows.sum(axis=-1, keepdims=True) - flows
     values, vectors = np.linalg.eigh(scale[:, None] * laplacian * scale)
     return values, scale[:, None] * vectors
+
+
+def lambda2_factor(blocks: Blocks, quantile: float) -> float:
+    """A quantile of lambda2 over its predicted value, as link counts between blocks vary.
+
+    Only the counts are drawn, a matrix of blocks by blocks, so the nodes cost nothing.
+    """
+    if blocks.count == 1:
+        return 1.0
+    samples = int(np.clip(200_000 // blocks.count**2, 50, 2000))
+    noise = generator(0, "link counts").standard_normal((samples, blocks.count, blocks.count))
+    noise = np.triu(noise, 1) + np.triu(noise, 1).mT
+    counts = np.maximum(
+        blocks.links + noise * np.sqrt(blocks.links * (1 - blocks.probabilities)), 0
+    )
+    masses = blocks.sizes * blocks.degrees
+    drawn = block_modes(counts, masses)[0][:, 1]
+    return float(np.quantile(drawn, quantile) / block_modes(blocks.links, masses)[0][1])

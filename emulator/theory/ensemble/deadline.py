@@ -2,23 +2,21 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from emulator.errors import InputError
-from emulator.theory.ensemble.blocks import Blocks
+from emulator.theory.ensemble.blocks import Blocks, lambda2_factor
 from emulator.theory.ensemble.predict import TRUSTED_DEGREE, check_blocks
 from emulator.theory.ensemble.rounds import Task, rounds_between, rounds_within
-from emulator.theory.ensemble.sampling import (
-    MOST_SAMPLED_EDGES,
-    lambda2_factor,
-    sample_predictions,
-)
+from emulator.theory.ensemble.sampling import MOST_SAMPLED_EDGES, sample_predictions
 from emulator.theory.ensemble.spectrum import BlockSpectrum
 
-_RISK = 0.03
+_RISK = 0.02
 """Of an unlucky graph, and again of an unlucky start. Only both together miss the deadline."""
+_BULK_MARGIN = 4
+"""The bulk's amplitude is a fit, which runs low when few rounds are needed."""
 _STEP = 1.6
 _PRECISION = 1.005
 
@@ -68,13 +66,15 @@ def safe_rounds(blocks: Blocks, task: Task, seed: int = 0) -> float:
     between = rounds_between(spectrum, task, 1 - _RISK, lambda2_factor(blocks, _RISK))
     # The outermost eigenvalues pass the edges about as far as they typically stay inside.
     low, high = 2 * np.array(spectrum.edges) - spectrum.soft_edges
-    return float(np.ceil(max(between, rounds_within(blocks, (low, high), task) + 0.5)))
+    stricter = replace(task, epsilon=task.epsilon / _BULK_MARGIN)
+    within = rounds_within(blocks, (low, high), stricter, 1 - _RISK / 2)
+    return float(np.ceil(max(between, within)))
 
 
 def _sampled_rounds(blocks: Blocks, task: Task, seed: int) -> float:
     """The most in 80 runs, which one further run in 81 exceeds."""
     try:
-        return max(found.rounds for found in sample_predictions(blocks, task, 80, seed))
+        return float(max(found.rounds for found in sample_predictions(blocks, task, 80, seed)))
     except InputError:  # Too sparse to come out connected.
         return math.inf
 

@@ -1,5 +1,6 @@
 """Whether communities account for the pace of consensus on a given graph."""
 
+import math
 from dataclasses import dataclass
 
 from emulator.errors import InputError
@@ -35,4 +36,7 @@ def explain_graph(
         ensemble = predict_ensemble(fit.blocks, task, form=form, seed=seed)
     except InputError:
         return Explanation(fit, None, None)
-    return Explanation(fit, ensemble, ensemble.lambda2 / lambda2 if lambda2 else None)
+    # Samples must be connected, so where a cut has few edges they get more than were fitted.
+    conditioning = -math.expm1(-fit.blocks.weakest_cut) if ensemble.samples else 1.0
+    ratio = ensemble.lambda2 * conditioning / lambda2 if lambda2 else None
+    return Explanation(fit, ensemble, ratio)

@@ -7,13 +7,9 @@ from typing import Literal
 import numpy as np
 
 from emulator.errors import InputError
-from emulator.theory.ensemble.blocks import Blocks
+from emulator.theory.ensemble.blocks import Blocks, lambda2_factor
 from emulator.theory.ensemble.rounds import Task, median_rounds
-from emulator.theory.ensemble.sampling import (
-    MOST_SAMPLED_EDGES,
-    lambda2_factor,
-    sample_predictions,
-)
+from emulator.theory.ensemble.sampling import MOST_SAMPLED_EDGES, sample_predictions
 from emulator.theory.ensemble.spectrum import BlockSpectrum, Form, critical_prevalence
 
 MOST_BLOCKS = 200
@@ -48,13 +44,14 @@ def predict_ensemble(
     spectrum = BlockSpectrum(blocks, form)
     rounds = median_rounds(spectrum, task)
     slowed = len(spectrum.below) > 1 and rounds.between > rounds.within
-    regime: Literal["bottleneck", "plateau"] = "bottleneck" if slowed else "plateau"
+    # At low degrees the bulk comes out too wide. A bottleneck that still shows is real.
+    bulk_known = blocks.degrees.min() >= _LEAST_DEGREE
     theory = EnsemblePrediction(
         lambda2=spectrum.lambda2,
         rounds=_finite(rounds.total),
         critical_delta=critical_prevalence(blocks, form),
-        regime=regime if math.isfinite(rounds.within) else None,
-        plateau_rounds=_finite(rounds.within),
+        regime="bottleneck" if slowed else "plateau" if bulk_known else None,
+        plateau_rounds=_finite(rounds.within) if bulk_known else None,
         samples=0,
         warnings=(),
     )

@@ -12,7 +12,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri, pdtrik
 
 from emulator.arrays import Floats
-from emulator.theory.ensemble.blocks import Blocks, block_modes
+from emulator.theory.ensemble.blocks import Blocks, block_modes, lambda2_factor
 from emulator.theory.ensemble.spectrum import BlockSpectrum
 from emulator.theory.mixing import Mixing
 from emulator.theory.rounds import decay_gap
@@ -21,6 +21,8 @@ _SPREAD = 3**-0.5
 """The standard deviation of a uniform start, over its largest error."""
 _BULK_AMPLITUDE = 2.5
 """Fitted: the bulk's error is about this over the root of the nodes, times its rate's power."""
+_CROWDED_EDGE = 1000
+"""From this many nodes on, ever more modes share the bulk's edge, and its error falls no more."""
 
 
 @dataclass(frozen=True)
@@ -48,15 +50,16 @@ class EnsembleRounds:
 
 
 def median_rounds(spectrum: BlockSpectrum, task: Task) -> EnsembleRounds:
+    # Chance splits eigenvalues that the theory puts close together, and the lowest decides.
+    split = spectrum.form == "corrected" and len(spectrum.below) > 2
+    slowing = lambda2_factor(spectrum.blocks, 0.5) if split else 1.0
+    between = rounds_between(spectrum, task, 0.5, slowing)
+    within = rounds_within(spectrum.blocks, spectrum.soft_edges, task, confidence=0.5)
     # Half a round stands for rounding up to whole ones.
-    between = rounds_between(spectrum, task, confidence=0.5)
-    within = rounds_within(spectrum.blocks, spectrum.soft_edges, task)
     return EnsembleRounds(between and between + 0.5, within + 0.5)
 
 
-def rounds_between(
-    spectrum: BlockSpectrum, task: Task, confidence: float, slowing: float = 1.0
-) -> float:
+def rounds_between(spectrum: BlockSpectrum, task: Task, confidence: float, slowing: float) -> float:
     """Rounds for the isolated modes in this share of starts, their gaps scaled by `slowing`."""
     rates, shapes, variances = _isolated_modes(spectrum, task)
     if not len(rates):
@@ -77,17 +80,19 @@ def rounds_between(
     return float(brentq(excess, 0, (start + 2) / gaps.min()))
 
 
-def rounds_within(blocks: Blocks, edges: tuple[float, float], task: Task) -> float:
+def rounds_within(
+    blocks: Blocks, edges: tuple[float, float], task: Task, confidence: float
+) -> float:
     """Rounds for a bulk that reaches to these eigenvalues of the normalized Laplacian."""
     values = 1 - np.array(edges)
-    amplitude = _BULK_AMPLITUDE / math.sqrt(blocks.nodes)
+    amplitude = _BULK_AMPLITUDE / math.sqrt(min(blocks.nodes, _CROWDED_EDGE))
     if task.mixing == "push-sum":
         least = blocks.degrees.min()  # The sparsest block forms the bulk's edges.
         values = (least * values + 1) / (least + 1)
     parts = [(float(np.abs(_lazy(values, task)).max()), amplitude)]
     if task.mixing == "metropolis":
-        parts.append((float(_lazy(_stubborn_nodes(blocks), task).max()), _SPREAD))
-    columns = math.sqrt(1 + math.log(task.dimension) / 2)
+        parts.append((float(_lazy(_stubborn_nodes(blocks, confidence), task).max()), _SPREAD))
+    columns = math.sqrt(1 + math.log(task.dimension))
     return max(
         max(math.log(size * columns / task.epsilon), 0) / decay_gap(rate) if rate < 1 else math.inf
         for rate, size in parts
@@ -125,11 +130,13 @@ def _metropolis_weights(blocks: Blocks) -> Floats:
     return weights
 
 
-def _stubborn_nodes(blocks: Blocks) -> Floats:
+def _stubborn_nodes(blocks: Blocks, confidence: float) -> Floats:
     """The eigenvalue of each block's least linked node, whose Metropolis weight is on itself."""
     # A Poisson law, stretched to the mean and variance of the degree.
     stretch = np.maximum(blocks.degree_variances / blocks.degrees, 1e-3)
-    rarest = stretch * (pdtrik(1 - 0.5 ** (1 / blocks.sizes), blocks.degrees / stretch) + 0.5)
+    rarest = stretch * (
+        pdtrik(1 - confidence ** (1 / blocks.sizes), blocks.degrees / stretch) + 0.5
+    )
     neighbours = blocks.neighbours * (np.maximum(rarest, 1) / blocks.degrees)[:, None]
     weights = 1 / (1 + np.maximum(rarest[:, None], blocks.degrees + stretch))
     own = 1 - (neighbours * weights).sum(axis=1)

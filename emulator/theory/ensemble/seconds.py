@@ -11,7 +11,7 @@ from emulator.randomness import generator
 from emulator.theory.ensemble.blocks import Blocks
 from emulator.theory.seconds import predict_seconds
 
-_MOST_SAMPLED_EDGES = 50_000
+_MOST_SAMPLED_EDGES = 100_000
 
 
 @dataclass(frozen=True)
