@@ -36,6 +36,13 @@ class Holdings:
     def shuffled(self) -> bool:
         return self._data.partition.kind == "shuffled"
 
+    @property
+    def holders(self) -> Ints:
+        """The node that holds each training row."""
+        held = self.partition.train
+        nodes = np.repeat(np.arange(self.nodes), [len(rows) for rows in held])
+        return nodes[np.argsort(np.concatenate(held))]
+
     def shard(self, ids: Ints | int) -> dict[str, Array]:
         """The training rows of these nodes, for `Job.data`. `Shard.from_arrays` reads them."""
         return Shard.gather(

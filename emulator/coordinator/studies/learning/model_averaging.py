@@ -1,0 +1,58 @@
+"""Gossip averaging of models that the nodes train."""
+
+from dataclasses import asdict
+
+from emulator.coordinator.job import Job
+from emulator.coordinator.measurement import Measurement
+from emulator.coordinator.studies.base import Findings, Sections
+from emulator.coordinator.studies.learning.base import LearningStudy
+from emulator.coordinator.studies.learning.holdings import Holdings
+from emulator.coordinator.studies.learning.task import ModelTask
+from emulator.networks.graph import Graph
+from emulator.scenario.learning import ModelAveraging
+from emulator.scenario.schema import Scenario
+from emulator.theory.gadget import Gossip
+from emulator.theory.rounds import laplacian_extremes
+
+_STEPS = 100
+
+
+class ModelAveragingStudy(LearningStudy):
+    def __init__(
+        self, scenario: Scenario, graph: Graph, spec: ModelAveraging, holdings: Holdings
+    ) -> None:
+        super().__init__(scenario, graph, holdings)
+        self.task = ModelTask(holdings, scenario.model, scenario.folder)
+        self.modules = self.task.modules
+        self.gossip = Gossip.on(graph, "metropolis")
+        self.mixing = self._choose_mixing(spec.mixing, self.gossip, _STEPS)
+        self.rounds = spec.rounds or _STEPS * self.mixing
+        self.steps = -(-self.rounds // self.mixing)
+        """How often each node trains."""
+
+    def describe(self) -> Sections:
+        sections = super().describe()
+        sections["protocol"] |= {"steps": self.steps, "mixing": self.mixing}
+        return sections | {"model": self.task.describe()}
+
+    def predict(self) -> Sections:
+        predicted = {
+            "rounds": self.rounds,
+            **self.predict_time(64 * self.task.size, self.rounds),
+            "gap": self.gossip.gap,
+            "lambda2": laplacian_extremes(self.graph)[0],
+        }
+        return {"predicted": predicted}
+
+    def job(self) -> Job:
+        return self._job(
+            "model_averaging:ModelAveraging",
+            {"recipe": asdict(self.task.recipe), "mixing": self.mixing},
+            epsilon=None,
+            watch_from=self.rounds,
+            last_step=self.rounds,
+            **self.task.sampling(self.rounds),
+        )
+
+    def findings(self, measurement: Measurement) -> Findings:
+        return self.task.findings(measurement, self.steps, self.notes)
