@@ -1,0 +1,1 @@
+"""Floating Gossip (Rizzo, Perez Palma, Ajmone Marsan and Mancuso, 2023)."""

@@ -1,0 +1,88 @@
+"""Observations by number, and instances as sets of those numbers."""
+
+import math
+import struct
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from emulator.arrays import Floats
+from emulator.randomness import generator
+
+_HEADER = struct.Struct("<IQI")
+
+
+class Calendar:
+    """When each observation is made. Numbers run through one model's stream, then the next one's.
+
+    A number stands in for the time stamp that a real observation would carry. The streams follow
+    from the seed, so every process works out the same ones.
+    """
+
+    def __init__(self, seed: int, models: int, rate: float, lifetime: float, end: float) -> None:
+        streams = [
+            _poisson_times(generator(seed, "observations", model), rate, end)
+            for model in range(models)
+        ]
+        self.lifetime = lifetime
+        self.births: Floats = np.concatenate(streams)
+        self.starts: list[int] = np.cumsum([0, *map(len, streams)]).tolist()
+        """Each model's first number, and the count of all."""
+        self._expiries: list[float] = (self.births + lifetime).tolist()
+
+    def oldest(self, model: int, now: float) -> int:
+        """The lowest number among the model's observations that has not expired."""
+        return bisect_right(self._expiries, now, self.starts[model], self.starts[model + 1])
+
+
+shared_calendar = lru_cache(maxsize=1)(Calendar)
+"""One for all nodes of a process."""
+
+
+@dataclass(slots=True)
+class Instance:
+    """A copy of a model, as it was at one moment."""
+
+    model: int
+    oldest: int
+    observations: int
+    """Bit i stands for observation `oldest + i`, so expiry is a shift and a union one `|`."""
+    weights: bytes = b""
+
+    def live(self, oldest: int) -> int:
+        """What is left of the observations once this later number is the oldest."""
+        return self.observations >> (oldest - self.oldest)
+
+    def encode(self) -> bytes:
+        observations = to_bytes(self.observations)
+        return (
+            _HEADER.pack(self.model, self.oldest, len(observations)) + observations + self.weights
+        )
+
+    @classmethod
+    def decode(cls, payload: bytes) -> "Instance":
+        model, oldest, size = _HEADER.unpack_from(payload)
+        end = _HEADER.size + size
+        observations = int.from_bytes(payload[_HEADER.size : end], "little")
+        return cls(model, oldest, observations, payload[end:])
+
+
+def to_bytes(observations: int) -> bytes:
+    return observations.to_bytes((observations.bit_length() + 7) // 8, "little")
+
+
+def newest(observations: int, count: int) -> int:
+    """The set without all but its `count` newest members."""
+    if observations.bit_count() <= count:
+        return observations
+    shifts = range(observations.bit_length())
+    cut = bisect_left(shifts, True, key=lambda shift: (observations >> shift).bit_count() <= count)
+    return observations >> cut << cut
+
+
+def _poisson_times(random: np.random.Generator, rate: float, end: float) -> Floats:
+    plenty = int(rate * end + 10 * math.sqrt(rate * end) + 50)
+    times = np.cumsum(random.exponential(1 / rate, plenty))
+    return times[times < end]

@@ -1,0 +1,74 @@
+"""Time to consensus when pairs of nodes average as they meet."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from emulator.arrays import Floats
+from emulator.networks.contacts.plan import ContactPlan
+from emulator.theory.pairwise import ExchangeTime, predict_exchanges
+
+_MOST_SOURCES = 4096
+"""Following only some nodes' values bounds the memory, and still gives a lower bound."""
+
+
+@dataclass(frozen=True)
+class ContactPrediction:
+    exchanges: int
+    """How many contacts end in an exchange."""
+    groups: int
+    """Into how many groups the nodes fall that never exchange with each other."""
+    spectral: ExchangeTime | None
+    """For exchanges at their mean rates, without end. None if there are several groups."""
+    earliest: float | None
+    """When every node can first have heard of every other. None if the plan ends before."""
+
+
+def predict_over_contacts(
+    plan: ContactPlan, takes: Floats, initial: Floats, epsilon: float
+) -> ContactPrediction:
+    """`takes` says how long an exchange would last in each contact."""
+    from scipy.sparse.csgraph import connected_components
+
+    exchanges = completed_exchanges(plan, takes)
+    one_way = sparse.csr_array(
+        (np.full(exchanges.contacts, 1 / plan.duration), (exchanges.first, exchanges.second)),
+        shape=(plan.nodes, plan.nodes),
+    )
+    rates = one_way + one_way.T
+    groups = int(connected_components(rates, return_labels=False))
+    spectral = predict_exchanges(rates, initial, epsilon) if groups == 1 else None
+    return ContactPrediction(exchanges.contacts, groups, spectral, all_reached(exchanges))
+
+
+def completed_exchanges(plan: ContactPlan, takes: Floats) -> ContactPlan:
+    """The contacts that find both nodes free and last long enough, each ending when it is done."""
+    done = plan.start + takes
+    free_from, begun = [0.0] * plan.nodes, np.zeros(plan.contacts, dtype=bool)
+    columns = plan.first, plan.second, plan.start, np.minimum(done, plan.end)
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    for contact, (first, second, start, over) in enumerate(rows):
+        if free_from[first] <= start and free_from[second] <= start:
+            free_from[first] = free_from[second] = over
+            begun[contact] = True
+    return replace(plan, end=done).select(begun & (done <= plan.end))
+
+
+def all_reached(exchanges: ContactPlan) -> float | None:
+    """The first time by which time-respecting paths lead from every node to every other."""
+    sources = min(exchanges.nodes, _MOST_SOURCES)
+    heard = [1 << node if node < sources else 0 for node in range(exchanges.nodes)]
+    everyone, waiting = (1 << sources) - 1, exchanges.nodes
+    order = np.argsort(exchanges.end, kind="stable")
+    columns = (
+        column[order].tolist() for column in (exchanges.first, exchanges.second, exchanges.end)
+    )
+    for first, second, end in zip(*columns, strict=True):
+        joined = heard[first] | heard[second]
+        if joined == everyone:
+            waiting -= (heard[first] != everyone) + (heard[second] != everyone)
+            if not waiting:
+                return float(end)
+        heard[first] = heard[second] = joined
+    return None
