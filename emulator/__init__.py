@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from emulator.api.estimator import GadgetSVC
     from emulator.api.runs import Session, inspect, predict, run
     from emulator.coordinator.result import Result
     from emulator.errors import InputError, RunError
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from emulator.scenario.schema import Scenario
 
 __all__ = [
+    "GadgetSVC",
     "InputError",
     "Result",
     "RunError",
@@ -24,6 +26,7 @@ __all__ = [
 
 # Imported on first use: every actor imports this package, and needs almost none of it.
 _HOMES = {
+    "GadgetSVC": "api.estimator",
     "InputError": "errors",
     "RunError": "errors",
     "Scenario": "scenario.schema",

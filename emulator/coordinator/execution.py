@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -19,6 +19,9 @@ from emulator.runtime.fleet import Fleet
 from emulator.runtime.journal import Journal, Outcome
 from emulator.runtime.pace import Silences
 
+UNFINISHED = "the run is still going on, or its coordinator was killed"
+_CHECKPOINT_EVERY = 1.0
+
 
 class Execution(ABC):
     def __init__(self, job: Job, hosts: int, observer: Observer) -> None:
@@ -28,9 +31,15 @@ class Execution(ABC):
         self.watch = Watch(job, self.placement)
         self.started: float | None = None
         """When step 0 of the first attempt was due."""
+        self._checkpoint: Callable[[Measurement], None] | None = None
+        self._checkpoint_due = 0.0
 
-    def measure(self) -> Measurement:
-        """Run to a verdict. After an interruption or a failure, what was measured is kept."""
+    def measure(self, checkpoint: Callable[[Measurement], None] | None = None) -> Measurement:
+        """Run to a verdict. After an interruption or a failure, what was measured is kept.
+
+        `checkpoint` is handed the run so far now and then, in case this process is killed.
+        """
+        self._checkpoint, self._checkpoint_due = checkpoint, time.monotonic() + _CHECKPOINT_EVERY
         try:
             try:
                 verdict = self._run()
@@ -69,6 +78,14 @@ class Execution(ABC):
             )
         )
 
+    def _tell_progress(self, speed: float | None) -> None:
+        self.observer.advance(self.watch.step, self.watch.errors[-1], speed)
+        if self._checkpoint and (began := time.monotonic()) > self._checkpoint_due:
+            self._checkpoint(self.so_far(Verdict("interrupted", self.watch.step, UNFINISHED)))
+            # However long the run has grown, writing takes a small share of the time.
+            took = time.monotonic() - began
+            self._checkpoint_due = began + max(_CHECKPOINT_EVERY, 50 * took)
+
     @abstractmethod
     def _run(self) -> Verdict: ...
 
@@ -93,7 +110,7 @@ class Simulation(Execution):
             self._journal.record(self.started)
             while True:
                 self.watch.add(0, self._journal.report())
-                self.observer.advance(self.watch.step, self.watch.errors[-1], None)
+                self._tell_progress(None)
                 if self.watch.verdict:
                     return self.watch.verdict
                 self._journal.release(self.watch.kept_step)
@@ -154,7 +171,7 @@ class Emulation(Execution):
             if watch.step == before:
                 continue
             fleet.release(watch.kept_step)
-            self.observer.advance(watch.step, watch.errors[-1], governor.speed if paced else None)
+            self._tell_progress(governor.speed if paced else None)
             soonest = time.monotonic() + self._notice
             if paced and (change := governor.check(*self._due_and_done(watch.step), soonest)):
                 if isinstance(change, Restart):

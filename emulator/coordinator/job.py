@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from emulator.arrays import Array, Floats, Ints
+from emulator.links.faults import FaultScript
 from emulator.links.table import LinkTable
 from emulator.networks.graph import Graph
 from emulator.runtime.assignment import Assignment, Contacts, Layout, Settings
@@ -35,6 +36,7 @@ class Job:
     """What some nodes are given: called with an array of ids for a round protocol, and with one
     id at a time for an event protocol. A host gets nothing else."""
     contacts: Contacts | None = None
+    faults: FaultScript | None = None
     modules: Sources = field(default_factory=dict)
 
     def errors(self, gauges: Floats) -> Floats:
@@ -67,6 +69,7 @@ class Job:
                 links=self.links.select(links, ids),
                 data={name: _read_only(array) for name, array in data.items()},
                 contacts=self.contacts and _contacts_of(self.contacts, host_of == host),
+                faults=self.faults and self.faults.select(links, ids),
                 modules=self.modules,
             )
 

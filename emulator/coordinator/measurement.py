@@ -33,6 +33,9 @@ class Observer:
     def stage(self, doing: str) -> None:
         """Work of unknown length has begun."""
 
+    def warn(self, warning: str) -> None:
+        """The run is about to start, but may not show what the user hopes."""
+
     def expect(self, steps: int) -> None:
         """About this many steps are to come."""
 

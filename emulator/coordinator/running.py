@@ -12,9 +12,10 @@ from emulator.coordinator import folder
 from emulator.coordinator.backends import Backends
 from emulator.coordinator.measurement import Measurement, Observer
 from emulator.coordinator.result import Result
-from emulator.coordinator.studies.base import Sections, Study
+from emulator.coordinator.studies.base import Findings, Sections, Study
 from emulator.coordinator.studies.choice import plan_study
 from emulator.coordinator.summary import measured_sections, summarize
+from emulator.errors import RunError
 from emulator.runtime.user_code import installed
 from emulator.scenario.schema import Scenario
 
@@ -33,18 +34,34 @@ def run_scenario(
         backends.prepare(study)
         observer.stage("predicting")
         predicted, job = study.predict(), replace(study.job(), modules=study.modules)
+        for warning in study.warnings:
+            observer.warn(warning)
         if out:
             folder.save_input(out, study)
         observer.expect(predicted["predicted"].get("rounds") or job.settings.last_step)
         with backends.execution(study, job, observer) as execution:
-            measurement = execution.measure()
+
+            def result_of(measurement: Measurement) -> Result:
+                startup = execution.started and execution.started - began
+                return _result(study, predicted, measurement, startup, out)
+
+            measurement = execution.measure(
+                out and (lambda so_far: folder.save_result(out, result_of(so_far)))
+            )
         if measurement.verdict.status not in ("failed", "interrupted"):
             unless_sound.pop_all()
         observer.stage("working out the results")
-        startup = execution.started and execution.started - began
-        result = _result(study, predicted, measurement, startup, out)
-        if out:
-            folder.save_result(out, result)
+        study.notes += _pacing_notes(study.scenario, measurement)
+        result = result_of(measurement)
+    return _saved(result, out) if out else result
+
+
+def _saved(result: Result, out: Path) -> Result:
+    """If the disk is full, the caller still gets all that was measured."""
+    try:
+        folder.save_result(out, result)
+    except RunError as error:
+        return replace(result, summary=result.summary | {"status": "failed", "reason": str(error)})
     return result
 
 
@@ -55,16 +72,12 @@ def _result(
     startup: float | None,
     out: Path | None,
 ) -> Result:
-    findings = study.findings(measurement)
-    study.notes += _pacing_notes(study.scenario, measurement)
-    summary = summarize(
-        study,
-        predicted,
-        measured_sections(study, measurement, startup),
-        findings.sections,
-        status=measurement.verdict.status,
-        reason=measurement.verdict.reason,
-    )
+    findings = Findings({}) if measurement.estimates is None else study.findings(measurement)
+    status, reason = measurement.verdict.status, measurement.verdict.reason
+    if status == "not-converged" and (cause := study.why_no_agreement()):
+        reason = f"{cause}: {reason}"
+    measured = measured_sections(study, measurement, startup)
+    summary = summarize(study, predicted, measured, findings.sections, status=status, reason=reason)
     series: dict[str, Array] = {
         "round": np.arange(len(measurement.times)),
         "time_s": measurement.times,

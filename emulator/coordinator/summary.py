@@ -21,7 +21,7 @@ def summarize(study: Study, *parts: Sections, **top: Any) -> dict[str, Any]:
     for part in (study.describe(), *parts):
         for name, section in part.items():
             sections[name] = sections.get(name, {}) | section
-    notes = list(dict.fromkeys(study.notes))
+    notes = list(dict.fromkeys([*study.warnings, *study.notes]))
     summary: dict[str, Any] = plain(
         {"format": FORMAT, **top, "seed": study.scenario.seed, **sections, "notes": notes}
     )

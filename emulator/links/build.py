@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from emulator.arrays import Bools, Floats
+from emulator.arrays import Floats
 from emulator.errors import InputError
 from emulator.links.table import LinkTable
 from emulator.networks.graph import Graph
-from emulator.networks.lookup import find_nodes
+from emulator.networks.lookup import choose_nodes, joins_communities
 from emulator.networks.node_tables import read_link_values
-from emulator.randomness import generator
 from emulator.scenario.links import Attribute, Compute, LatencyMatrix, Links, SlowNodes
 from emulator.scenario.units import BANDWIDTH, DURATION, parse_share
 
@@ -41,7 +40,7 @@ def _per_link(graph: Graph, links: Links, setting: str) -> Floats:
     general = links.settings().get(setting, _UNSHAPED[setting])
     values = np.broadcast_to(general, graph.senders.shape)
     if links.between and setting in (between := links.between.settings()):
-        values = np.where(_joins_communities(graph), between[setting], values)
+        values = np.where(joins_communities(graph, "links.between"), between[setting], values)
     if attribute := _attribute(graph, links, setting):
         given = _attribute_values(graph, attribute, setting)
         values = np.where(np.isnan(given), values, given)
@@ -54,15 +53,6 @@ def _per_link(graph: Graph, links: Links, setting: str) -> Floats:
             )
         values = np.where(np.isnan(given), values, given)
     return values
-
-
-def _joins_communities(graph: Graph) -> Bools:
-    if graph.communities is None or len(graph.community_names) < 2:
-        raise InputError(
-            "links.between: the network has no communities for it to join;"
-            " remove it, or name them with network.labels or network.communities"
-        )
-    return graph.communities[graph.senders] != graph.communities[graph.receivers]
 
 
 def _attribute(graph: Graph, links: Links, setting: str) -> Attribute | None:
@@ -118,13 +108,10 @@ def _matrix_values(graph: Graph, matrix: LatencyMatrix) -> Floats:
 
 
 def _slowdowns(graph: Graph, slow: SlowNodes | None, seed: int) -> Floats:
-    factors = np.ones(graph.nodes)
-    if slow and slow.nodes is not None:
-        factors[find_nodes(graph, slow.nodes, "compute.slow.nodes")] = slow.factor
-    elif slow and slow.fraction:
-        count = max(1, round(slow.fraction * graph.nodes))
-        factors[generator(seed, "slow nodes").permutation(graph.nodes)[:count]] = slow.factor
-    return factors
+    if slow is None:
+        return np.ones(graph.nodes)
+    chosen = choose_nodes(graph, slow.nodes, slow.fraction, seed, "compute.slow")
+    return np.where(chosen, slow.factor, 1.0)
 
 
 def _edge_name(graph: Graph, link: int) -> str:

@@ -22,21 +22,21 @@ class LinkNoise:
     """Jitter and loss of many links at once, keyed by link and draw."""
 
     def __init__(self, table: LinkTable, link_ids: Ints, seed: int) -> None:
-        self._table = table
+        self.table = table
         self._jitter = KeyedUniform(seed, "jitter", link_ids) if table.jitter.any() else None
         self._loss = KeyedUniform(seed, "loss", link_ids) if table.loss.any() else None
 
     def delays(self, draw: int) -> Floats:
         if self._jitter is None:
-            return self._table.latency
-        return self._table.latency - self._table.jitter * (1 + np.log(self._jitter.at(draw)))
+            return self.table.latency
+        return self.table.latency - self.table.jitter * (1 + np.log(self._jitter.at(draw)))
 
     def failures(self, draw: int) -> Floats | None:
         """How many attempts are lost before one gets through, or None on links without loss."""
         if self._loss is None:
             return None
         with np.errstate(divide="ignore"):
-            return np.floor(np.log(self._loss.at(draw)) / np.log(self._table.loss))
+            return np.floor(np.log(self._loss.at(draw)) / np.log(self.table.loss))
 
 
 class IncomingLinks:
@@ -49,13 +49,17 @@ class IncomingLinks:
     def __init__(
         self, table: LinkTable, link_ids: Ints, places: Ints, sender_degrees: Ints, seed: int
     ) -> None:
-        self.table = table
         self._noise = LinkNoise(table, link_ids, seed)
+        self.retune(table)
         self._places = places
         self._sender_degrees = sender_degrees
-        self._limited = bool(np.isfinite(table.uplink) or np.isfinite(table.bandwidth).any())
         self._link_free = np.zeros(len(link_ids))
         self._uplink_free = np.zeros(len(link_ids))
+
+    def retune(self, table: LinkTable) -> None:
+        """Use other latencies and bandwidths from now on."""
+        self.table = self._noise.table = table
+        self._limited = bool(np.isfinite(table.uplink) or np.isfinite(table.bandwidth).any())
 
     def deliver(
         self, step: int, clocks: Floats, bits: int, resend: bool, chosen: Bools | None
@@ -94,13 +98,17 @@ class OutgoingLinks:
     """The links out of one node, for event protocols. Plain floats: NumPy is slow on just one."""
 
     def __init__(self, table: LinkTable, random: Random) -> None:
-        columns = table.latency, table.jitter, table.bandwidth, table.loss
-        self._settings = list(zip(*(column.tolist() for column in columns), strict=True))
+        self.retune(table)
         self._uplink = table.uplink
         self._random = random
         self._uplink_free = 0.0
         self._link_free = [0.0] * len(self._settings)
         self._last_arrival = [0.0] * len(self._settings)
+
+    def retune(self, table: LinkTable) -> None:
+        """Use other latencies and bandwidths from now on."""
+        columns = table.latency, table.jitter, table.bandwidth, table.loss
+        self._settings = list(zip(*(column.tolist() for column in columns), strict=True))
 
     def deliver(self, link: int, clock: float, bits: float) -> float:
         """The time of arrival of a message that is handed over now."""

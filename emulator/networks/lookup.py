@@ -1,13 +1,53 @@
-"""Finding the nodes that a scenario names."""
+"""Finding the nodes and edges that a scenario names under some key."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from emulator.arrays import Bools
 from emulator.errors import InputError
 from emulator.networks.graph import Graph
+from emulator.randomness import generator
+
+Name = int | str
 
 
-def find_nodes(graph: Graph, names: Iterable[int | str], key: str) -> list[int]:
-    """The indices of the nodes with these ids, which the scenario lists under `key`."""
+def choose_nodes(
+    graph: Graph, names: Iterable[Name] | None, fraction: float | None, seed: int, key: str
+) -> Bools:
+    """Per node: whether it is named, or else among a random share of at least one node."""
+    chosen = np.zeros(graph.nodes, bool)
+    if names is not None:
+        chosen[_indices(graph, names, f"{key}.nodes")] = True
+    elif fraction:
+        count = max(1, round(fraction * graph.nodes))
+        chosen[generator(seed, key).permutation(graph.nodes)[:count]] = True
+    return chosen
+
+
+def find_edges(graph: Graph, edges: Sequence[tuple[Name, Name]], key: str) -> Bools:
+    """Per link: whether it is either direction of one of these edges."""
+    ends = np.reshape(_indices(graph, (name for edge in edges for name in edge), key), (-1, 2))
+    links = graph.receivers.astype(np.int64) * graph.nodes + graph.senders
+    wanted = ends @ [graph.nodes, 1]
+    if not (present := np.isin(wanted, links)).all():
+        first, second = edges[int(present.argmin())]
+        raise InputError(f"{key}: the network has no edge between {first} and {second}")
+    found = np.isin(links, wanted)
+    return found | found[graph.reverse]
+
+
+def joins_communities(graph: Graph, key: str) -> Bools:
+    """Per link."""
+    if graph.communities is None or len(graph.community_names) < 2:
+        raise InputError(
+            f"{key}: the network has no communities;"
+            " name them with network.labels or network.communities"
+        )
+    return graph.communities[graph.senders] != graph.communities[graph.receivers]
+
+
+def _indices(graph: Graph, names: Iterable[Name], key: str) -> list[int]:
     indices = {str(name): index for index, name in enumerate(graph.names)}
     try:
         return [indices[str(name)] for name in names]

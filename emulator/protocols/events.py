@@ -30,7 +30,10 @@ class Node(Protocol):
     """What the scenario gave this node, such as its `initial` values. Read-only."""
 
     def send(self, receiver: int, kind: str, payload: Payload = b"") -> float:
-        """Send to a neighbour, on a network without contacts. Returns the time of arrival."""
+        """Send to a neighbour, on a network without contacts.
+
+        Returns the time of arrival, or infinity if a scripted fault has cut the link.
+        """
 
     def transfer(self, kind: str, payload: Payload, bits: float, wait: float = 0) -> None:
         """During `on_contact`, send to the peer after `wait`. The contact's end cuts it off.
@@ -72,6 +75,9 @@ class EventProtocol:
 
     def on_message(self, now: float, sender: int, kind: str, payload: Any) -> None:
         """A message has arrived. Its payload is read-only."""
+
+    def on_missing(self, now: float, sender: int, kind: str) -> None:
+        """A message would have arrived now, had a scripted fault not cut its link."""
 
     def on_timer(self, now: float, tag: Any) -> None:
         """A timer has run out."""

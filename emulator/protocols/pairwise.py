@@ -30,8 +30,8 @@ class Pairwise(EventProtocol):
         if now >= self.busy_until:
             neighbours = self.node.neighbours
             chosen = neighbours[int(self.node.random.random() * len(neighbours))]
-            self.node.send(chosen, "offer", self.value)
-            self.value_before, self.busy_until = self.value, math.inf
+            if self.node.send(chosen, "offer", self.value) < math.inf:
+                self.value_before, self.busy_until = self.value, math.inf
         self._schedule_attempt(now)
 
     def on_message(self, now: float, sender: int, kind: str, payload: Any) -> None:
@@ -41,8 +41,12 @@ class Pairwise(EventProtocol):
             self.busy_until = now
         elif now < self.busy_until:
             self.node.send(sender, "refusal")
-        else:
-            self._average(payload, self.node.send(sender, "answer", self.value))
+        elif (arrival := self.node.send(sender, "answer", self.value)) < math.inf:
+            self._average(payload, arrival)
+
+    def on_missing(self, now: float, sender: int, kind: str) -> None:
+        if kind != "offer":
+            self.busy_until = now
 
     def estimate(self, now: float) -> Floats:
         # An exchange counts at both ends from the same instant, so the sum holds at any time.

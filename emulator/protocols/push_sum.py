@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emulator.arrays import Floats
+from emulator.arrays import Bools, Floats
 from emulator.protocols.rounds import Inbox, Mixing, Nodes, RoundProtocol
 
 
@@ -37,6 +37,7 @@ class RunningSums(PushSum):
         super().__init__(nodes)
         self.total = np.zeros_like(self.held)
         self.last_heard = np.zeros((len(nodes.senders), self.held.shape[1]))
+        self.earlier_totals: Floats | None = None
 
     def send(self, step: int) -> Floats:
         earlier, self.total = self.total, self.total + self.held * self.share
@@ -45,6 +46,9 @@ class RunningSums(PushSum):
         return self.total
 
     def receive(self, step: int, inbox: Inbox) -> None:
+        if inbox.severed is not None:
+            self._take_back(inbox.severed, inbox.values)
+        self.earlier_totals = inbox.values.copy()
         heard = inbox.values[self.nodes.senders]
         if inbox.arrived is not None:
             heard[~inbox.arrived] = self.last_heard[~inbox.arrived]
@@ -52,3 +56,12 @@ class RunningSums(PushSum):
             starts = np.cumsum(self.nodes.degrees) - self.nodes.degrees
             self.held += np.add.reduceat(heard - self.last_heard, starts)
         self.last_heard = heard
+
+    def _take_back(self, severed: Bools, totals: Floats) -> None:
+        """As if each link had a total of its own, which stands still while the link is cut.
+
+        Shares that piled up on it instead would drain the nodes of all their mass.
+        """
+        shares = totals if self.earlier_totals is None else totals - self.earlier_totals
+        self.last_heard[severed] += shares[self.nodes.senders[severed]]
+        self.held += self.nodes.total(severed.astype(float))[:, None] * shares[: len(self.held)]

@@ -8,6 +8,7 @@ from emulator.report.topics import (
     Summary,
     Topics,
     Writer,
+    faults,
     floating,
     learning,
     structure,
@@ -160,6 +161,7 @@ TOPICS: Topics = {
     **structure.TOPICS,
     **learning.TOPICS,
     **floating.TOPICS,
+    **faults.TOPICS,
     "runtime": ("Runtime", _runtime),
     "traffic": ("Traffic", _traffic),
 }

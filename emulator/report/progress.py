@@ -10,7 +10,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from emulator.coordinator.measurement import Observer
-from emulator.report.wording import duration
+from emulator.report.wording import duration, printable
 
 _LINE_EVERY = 5.0
 
@@ -36,6 +36,9 @@ class _Counting(Observer):
     def __init__(self) -> None:
         self._expected = 1
         self._since = (sys.maxsize, 0.0)
+
+    def warn(self, warning: str) -> None:
+        print(f"warning: {printable(warning)}", file=sys.stderr, flush=True)
 
     def expect(self, steps: int) -> None:
         self._expected = steps

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from emulator.arrays import Array, Floats, Ints
+from emulator.links.faults import FaultScript
 from emulator.links.table import LinkTable
 from emulator.protocols.events import EventProtocol
 from emulator.protocols.rounds import RoundProtocol
@@ -96,6 +97,7 @@ class Assignment:
     data: Mapping[str, Array] = field(default_factory=dict)
     """For an event protocol the keys are `node/name`."""
     contacts: Contacts | None = None
+    faults: FaultScript | None = None
     modules: Sources = field(default_factory=dict)
 
     @property

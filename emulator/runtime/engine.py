@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from emulator.arrays import Array, Floats
+from emulator.arrays import Array, Bools, Floats
 
 
 @dataclass(slots=True)
@@ -32,6 +32,8 @@ class Engine(ABC):
         self.time = 0.0
         """The emulated time at which the last step was complete for all its nodes."""
         self.counters = Counters()
+        self.crashed: Bools | None = None
+        """Per node, if there are scripted faults. A new array for each step."""
 
     @abstractmethod
     def advance(self) -> None:

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from emulator.arrays import Array, Floats
+from emulator.links.faults import Faults
 from emulator.links.timing import OutgoingLinks
 from emulator.protocols.events import EventProtocol, Payload
 from emulator.runtime.assignment import Assignment
@@ -21,6 +22,9 @@ Event: TypeAlias = tuple[float, int, int, int, str | None, Any]
 
 The first three order all events of a run, wherever their nodes are placed.
 """
+
+_MISSING = "\0"
+"""The kind of an event that stands in for a message on a cut link. Its payload is the real kind."""
 
 
 class EventEngine(Engine):
@@ -40,6 +44,11 @@ class EventEngine(Engine):
         )
         self.measures_compute = assignment.links.measures_compute
         self.handler_started = time.thread_time()
+        self._faults: Faults | None = None
+        if assignment.faults:
+            near = np.repeat(layout.ids, layout.degrees)
+            self._faults = Faults(assignment.faults, near, layout.neighbours, settings.seed)
+            self.crashed = np.zeros(len(layout.ids), bool)
         self.protocols: dict[int, EventProtocol] = {}
         data: defaultdict[int, dict[str, Array]] = defaultdict(dict)
         for key, array in assignment.data.items():
@@ -53,7 +62,8 @@ class EventEngine(Engine):
     def make_node(
         self, assignment: Assignment, row: int, links: slice, data: dict[str, Array]
     ) -> "HostedNode":
-        return HostedNode(self, assignment, row, links, data)
+        kind = FallibleNode if assignment.faults else HostedNode
+        return kind(self, assignment, row, links, data)
 
     @property
     def earliest(self) -> float:
@@ -77,22 +87,26 @@ class EventEngine(Engine):
                 self.handler_started = time.thread_time()
             if kind is None:
                 protocols[receiver].on_timer(now, payload)
+            elif kind == _MISSING:
+                protocols[receiver].on_missing(now, sender, payload.decode())
             else:
                 protocols[receiver].on_message(now, sender, kind, payload)
 
     def finish(self, now: float) -> None:
         self.step += 1
         self.time = now
+        if self._faults:
+            self.crashed = self._faults.crashed(now, self.step)
 
-    def post(self, event: Event, size: int) -> None:
+    def post(self, event: Event, size: int, count: int = 1) -> None:
         counters = self.counters
-        counters.messages += 1
+        counters.messages += count
         counters.bytes += size
         host = self.host_of[event[3]]
         if host == self.host:
             heappush(self.queue, event)
         else:
-            counters.grpc_messages += 1
+            counters.grpc_messages += count
             self.outbox[host].append(event)
 
     def accept(self, events: Iterable[Event]) -> None:
@@ -128,24 +142,27 @@ class HostedNode:
         self._engine = engine
         self._events = 0
         self._link_to = {neighbour: link for link, neighbour in enumerate(self.neighbours)}
-        table = assignment.links.select(links, slice(row, row + 1))
+        self._table = table = assignment.links.select(links, slice(row, row + 1))
         self._links = OutgoingLinks(table, Random(f"{self.seed} links {self.id}"))
         self._compute = float(table.compute[0])
         self._processor_factor = float(table.processor_factor[0])
 
     def send(self, receiver: int, kind: str, payload: Payload = b"") -> float:
+        payload, size = sealed(payload)
+        due = self._arrival(receiver, size)
+        self._events += 1
+        self._engine.post((due, self.id, self._events, receiver, kind, payload), size)
+        return due
+
+    def _arrival(self, receiver: int, size: int) -> float:
         engine = self._engine
         link = self._link_to.get(receiver)
         if link is None:
             raise ValueError(f"node {self.id} has no link to node {receiver}")
-        payload, size = sealed(payload)
         ready = engine.now + self._compute
         if self._processor_factor:
             ready += self._processor_factor * (time.thread_time() - engine.handler_started)
-        due = self._links.deliver(link, ready, size * 8)
-        self._events += 1
-        engine.post((due, self.id, self._events, receiver, kind, payload), size)
-        return due
+        return self._links.deliver(link, ready, size * 8)
 
     def transfer(self, kind: str, payload: Payload, bits: float, wait: float = 0) -> None:
         raise ValueError("transfer() needs a contact; on a network without contacts, use send()")
@@ -155,6 +172,35 @@ class HostedNode:
             raise ValueError(f"node {self.id} set a timer for {time}, before {self._engine.now}")
         self._events += 1
         heappush(self._engine.queue, (time, self.id, self._events, self.id, None, tag))
+
+
+class FallibleNode(HostedNode):
+    """A node under scripted faults, which are read as it sends."""
+
+    def __init__(
+        self,
+        engine: EventEngine,
+        assignment: Assignment,
+        row: int,
+        links: slice,
+        data: dict[str, Array],
+    ) -> None:
+        super().__init__(engine, assignment, row, links, data)
+        assert assignment.faults
+        far = assignment.layout.neighbours[links]
+        script = assignment.faults.select(links, slice(0))
+        self._faults = Faults(script, np.full_like(far, self.id), far, self.seed)
+
+    def send(self, receiver: int, kind: str, payload: Payload = b"") -> float:
+        now, rounds = self._engine.now, self._engine.step
+        self._links.retune(self._faults.speeds(self._table, now, rounds))
+        link = self._link_to.get(receiver)
+        if link is None or not self._faults.severed(now, rounds)[link]:
+            return super().send(receiver, kind, payload)
+        self._events += 1
+        due = self._arrival(receiver, sealed(payload)[1])
+        self._engine.post((due, self.id, self._events, receiver, _MISSING, kind.encode()), 0, 0)
+        return math.inf
 
 
 def sealed(payload: Payload) -> tuple[Payload, int]:

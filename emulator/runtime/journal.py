@@ -2,10 +2,11 @@
 
 from collections import deque
 from dataclasses import asdict, dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from emulator.arrays import Array, Floats
+from emulator.arrays import Array, Bools, Floats
 from emulator.runtime.assignment import Assignment
 from emulator.runtime.contact_engine import ContactEngine
 from emulator.runtime.engine import Counters, Engine
@@ -37,6 +38,13 @@ class Outcome:
     counters: dict[str, float]
 
 
+class _State(NamedTuple):
+    step: int
+    estimates: Floats
+    counters: Counters
+    crashed: Bools | None
+
+
 class Journal:
     """An engine from step 0, with the states of those steps that may still turn out to decide.
 
@@ -47,7 +55,7 @@ class Journal:
         self.engine = _engine(assignment)
         self._settings = assignment.settings
         self._sampled = set(self._settings.sampled_steps)
-        self._kept: deque[tuple[int, Floats, Counters]] = deque()
+        self._kept: deque[_State] = deque()
         self._room = _MOST_KEPT
         self._progress = Progress(0)
         self._gauges: list[Floats] = []
@@ -73,9 +81,10 @@ class Journal:
         if not self._kept:
             fitting = min(_KEPT_BYTES // max(estimates.nbytes, 1), _MOST_KEPT)
             self._room = max(fitting, self._settings.confirm + 3)
-        self._kept.append((engine.step, estimates, engine.counters.copy()))
+        self._kept.append(_State(engine.step, estimates, engine.counters.copy(), engine.crashed))
         if watched:
-            self._gauges.append(self._gauge(estimates))
+            alive = estimates if engine.crashed is None else estimates[~engine.crashed]
+            self._gauges.append(self._gauge(alive))
         if sampled:
             progress.samples[engine.step] = self._sample(estimates)
 
@@ -87,25 +96,32 @@ class Journal:
         return progress
 
     def release(self, step: int) -> None:
-        while self._kept and self._kept[0][0] < step:
+        while self._kept and self._kept[0].step < step:
             self._kept.popleft()
 
     def outcome(self, step: int) -> Outcome:
         self.release(step)
-        _, estimates, counters = self._kept[0]
+        _, estimates, counters, crashed = self._kept[0]
         in_rounds = self._settings.in_rounds  # An event protocol can speak only of the present.
         figures = self.engine.figures(estimates) if in_rounds or self.engine.step == step else {}
+        if crashed is not None:
+            figures = figures | {"crashed": crashed}
         return Outcome(estimates, figures, asdict(counters))
 
     def _gauge(self, estimates: Floats) -> Floats:
         if self._settings.gauge == "box":
-            return np.concatenate([estimates.max(axis=0), -estimates.min(axis=0)])
+            highest, lowest = estimates.max(0, initial=-np.inf), estimates.min(0, initial=np.inf)
+            return np.concatenate([highest, -lowest])
         return np.array([max(estimates.max(initial=0), -estimates.min(initial=0))])
 
     def _sample(self, estimates: Floats) -> dict[str, Array]:
-        figures = {"estimates": estimates[:, : self._settings.sampled_columns].copy()}
+        figures: dict[str, Array] = {
+            "estimates": estimates[:, : self._settings.sampled_columns].copy()
+        }
         if self._settings.gauge == "distance":
             figures["error"] = np.abs(estimates).max(axis=1, initial=0)
+        if self.engine.crashed is not None:
+            figures["crashed"] = self.engine.crashed
         return figures | self.engine.figures(estimates)
 
 

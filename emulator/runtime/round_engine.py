@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emulator.arrays import Array, Bools, Floats, Ints
+from emulator.links.faults import Faults
 from emulator.links.timing import IncomingLinks
 from emulator.protocols.rounds import Inbox, Nodes, RoundProtocol
 from emulator.runtime.assignment import Assignment
@@ -59,6 +60,13 @@ class RoundEngine(Engine):
                 layout.neighbour_degrees,
                 settings.seed,
             )
+        self._table = assignment.links
+        self._faults: Faults | None = None
+        self._severed: Bools | None = None
+        if assignment.faults:
+            near = layout.ids[self._nodes.receivers]
+            self._faults = Faults(assignment.faults, near, layout.neighbours, settings.seed)
+            self.crashed = np.zeros(self._rows, bool)
         self._measures_compute = assignment.links.measures_compute
         self._processor_time = 0.0
 
@@ -92,23 +100,34 @@ class RoundEngine(Engine):
             self._clocks[rows] = clocks
 
     def finish(self) -> None:
+        if self._faults:
+            self._read_faults(self._faults)
         self.step += 1
-        chosen = arrived = self.protocol.chosen_links(self.step)
+        sent = arrived = self.protocol.chosen_links(self.step)
         size = self._heard.shape[1] * 8
-        self._count(chosen, size)
         if self._links:
+            clocks = self._clocks[self._nodes.senders]
             arrivals, arrived = self._links.deliver(
-                self.step,
-                self._clocks[self._nodes.senders],
-                size * 8,
-                self.protocol.resends,
-                chosen,
+                self.step, clocks, size * 8, self.protocol.resends, sent
             )
+        if (severed := self._severed) is not None:
+            sent, arrived = (~severed if m is None else m & ~severed for m in (sent, arrived))
+        self._count(sent, size)
         started = self._processor_clock()
-        self.protocol.receive(self.step, Inbox(self._heard, arrived))
+        self.protocol.receive(self.step, Inbox(self._heard, arrived, severed))
         self._processor_time += self._processor_clock() - started
         if self._links:
             self._move_clocks(self._links, arrivals)
+
+    def _read_faults(self, faults: Faults) -> None:
+        """A link is read at the later of its ends' clocks, which both know, so that they agree."""
+        own, senders = self._clocks[: self._rows], self._clocks[self._nodes.senders]
+        severed = faults.severed(np.maximum(own[self._nodes.receivers], senders), self.step)
+        if self._severed is None or not np.array_equal(severed, self._severed):
+            self._severed = severed if severed.any() else None
+        self.crashed = faults.crashed(own, self.step)
+        if self._links:
+            self._links.retune(faults.speeds(self._table, senders, self.step))
 
     def estimates(self) -> Floats:
         estimates = self.protocol.estimates()
@@ -131,10 +150,10 @@ class RoundEngine(Engine):
     def _processor_clock(self) -> float:
         return time.thread_time() if self._measures_compute else 0.0
 
-    def _count(self, chosen: Bools | None, size: int) -> None:
+    def _count(self, sent: Bools | None, size: int) -> None:
         messages, remote = len(self._remote_links), self._remote_link_count
-        if chosen is not None:
-            messages, remote = int(chosen.sum()), int((chosen & self._remote_links).sum())
+        if sent is not None:
+            messages, remote = int(sent.sum()), int((sent & self._remote_links).sum())
         self.counters.messages += messages
         self.counters.bytes += messages * size
         self.counters.grpc_messages += remote

@@ -10,6 +10,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from emulator.arrays import Array
+from emulator.links.faults import FaultScript
 from emulator.links.table import LinkTable
 from emulator.runtime.assignment import Assignment, Contacts, Layout, Settings
 from emulator.runtime.event_engine import Event
@@ -84,6 +85,7 @@ def encode_assignment(assignment: Assignment, addresses: Sequence[str]) -> proto
         layout=_encode_all(vars(assignment.layout)),
         links=_encode_all(vars(assignment.links)),
         contacts=_encode_all(vars(assignment.contacts) if assignment.contacts else {}),
+        faults=_encode_all(vars(assignment.faults) if assignment.faults else {}),
         data=_encode_all(assignment.data),
         modules=assignment.modules,
     )
@@ -99,6 +101,7 @@ def decode_assignment(message: proto.Assignment) -> Assignment:
         layout=Layout(**_decode_all(message.layout)),
         links=LinkTable(**links),
         contacts=Contacts(**_decode_all(message.contacts)) if message.contacts else None,
+        faults=FaultScript(**_decode_all(message.faults)) if message.faults else None,
         data=_decode_all(message.data),
         modules=dict(message.modules),
     )

@@ -4,7 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Discriminator, Field, Tag, ValidationError, field_validator, model_validator
+from pydantic import (
+    Discriminator,
+    Field,
+    PrivateAttr,
+    Tag,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from emulator.errors import InputError
 from emulator.scenario.averaging import Consensus, Pairwise, PushSum
@@ -12,6 +20,7 @@ from emulator.scenario.base import Section
 from emulator.scenario.contacts import ContactNetwork
 from emulator.scenario.custom import Custom
 from emulator.scenario.data import Data
+from emulator.scenario.faults import Fault
 from emulator.scenario.floating import FloatingGossip
 from emulator.scenario.learning import Gadget, ModelAveraging
 from emulator.scenario.links import Compute, Links
@@ -59,8 +68,12 @@ class Scenario(Section):
     """What they learn from."""
     model: Model | None = None
     """What they learn, if it is not GADGET's SVM."""
+    faults: list[Fault] = Field(default=[], max_length=1000)
+    """What goes wrong, and when."""
     runtime: Runtime = Runtime()
-    """Where they run."""
+    """Where the nodes run."""
+
+    _folder: Path = PrivateAttr()
 
     def __init__(self, **sections: Any) -> None:
         try:
@@ -71,6 +84,14 @@ class Scenario(Section):
     # Without this mark pydantic would route its own validation through __init__, and lose the
     # context that says which folder paths start from.
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
+    def model_post_init(self, context: Any) -> None:
+        self._folder = (context or {}).get("folder", Path()).resolve()
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths start, and the user's modules lie."""
+        return self._folder
 
     @classmethod
     def from_mapping(cls, sections: Mapping[str, Any], folder: Path = Path()) -> Self:
@@ -85,7 +106,9 @@ class Scenario(Section):
         stated = self.model_dump(exclude_unset=True)
         for name in ("network", "protocol"):
             stated[name] = {"kind": getattr(self, name).kind} | stated.get(name, {})
-        return self.from_mapping(apply_overrides(stated, overrides))
+        for fault, section in zip(self.faults, stated.get("faults", ()), strict=True):
+            section["kind"] = fault.kind
+        return self.from_mapping(apply_overrides(stated, overrides), self.folder)
 
     @model_validator(mode="after")
     def _every_section_is_used(self) -> Self:

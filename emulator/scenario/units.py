@@ -27,6 +27,8 @@ class Dimension:
         if match is None:
             raise ValueError(f"{value!r} is not a {self.name}; write it like {self.example}")
         number, unit = Decimal(match[1]), match[2]
+        if re.match(r",\d", unit):
+            raise ValueError(f"write {value} with a decimal point, and no mark between thousands")
         if not unit and number:
             raise ValueError(f"{value} needs a unit; write it like {self.example}")
         amount = float(number * self.scale(unit)) if unit else 0.0

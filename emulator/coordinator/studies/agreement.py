@@ -54,8 +54,7 @@ class AgreementStudy(Study):
         return sections
 
     def findings(self, measurement: Measurement) -> Findings:
-        if measurement.estimates is None:
-            return Findings({})
+        assert measurement.estimates is not None
         first, offset = self._limit()
         models = measurement.estimates + offset + first
         return Findings({"measured": {"value": models[0, :MOST_SUMMARY_VALUES]}}, models)

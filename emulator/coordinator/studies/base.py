@@ -41,6 +41,8 @@ class Study(ABC):
         self.links = build_links(graph, scenario.links, scenario.compute, scenario.seed)
         self.notes = list(graph.notes)
         """Whole sentences for the user. Any stage may add to them."""
+        self.warnings: list[str] = []
+        """Notes that the user should see before the run, and not only after it."""
         self.modules: Sources = {}
         """The user's own code. It is importable during a run, here and on the hosts."""
         if self.links.measures_compute and self._stated_times:
@@ -87,6 +89,10 @@ class Study(ABC):
     @abstractmethod
     def findings(self, measurement: Measurement) -> Findings:
         """What the run shows, besides the rounds, seconds and traffic that every run has."""
+
+    def why_no_agreement(self) -> str | None:
+        """A known cause, in case the run reaches its last step without agreement."""
+        return None
 
     def refuse_idle_loss(self) -> None:
         """For protocols that resend: loss can only cost time, so the link must take some."""

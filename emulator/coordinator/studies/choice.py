@@ -11,6 +11,15 @@ from emulator.scenario.schema import Scenario
 
 
 def plan_study(scenario: Scenario) -> Study:
+    study = _without_faults(scenario)
+    if not scenario.faults:
+        return study
+    from emulator.coordinator.studies.faults import StudyWithFaults
+
+    return StudyWithFaults(study)
+
+
+def _without_faults(scenario: Scenario) -> Study:
     network, protocol = scenario.network, scenario.protocol
     if isinstance(network, ContactNetwork):
         from emulator.coordinator.studies.contacts.choice import plan_contact_study

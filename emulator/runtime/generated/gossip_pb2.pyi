@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Frame(_message.Message):
-    __slots__ = ("attempt", "piece", "round", "events", "receipt", "assignment", "reset", "stretch", "release", "collect", "ping", "ready", "progress", "outcome", "clock", "failure")
+    __slots__ = ("attempt", "piece", "round", "events", "receipt", "assignment", "reset", "stretch", "release", "collect", "ping", "ready", "progress", "outcome", "clock", "failure", "identify", "identity", "benchmark", "step_time", "probe")
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     PIECE_FIELD_NUMBER: _ClassVar[int]
     ROUND_FIELD_NUMBER: _ClassVar[int]
@@ -24,6 +24,11 @@ class Frame(_message.Message):
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     CLOCK_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
+    IDENTIFY_FIELD_NUMBER: _ClassVar[int]
+    IDENTITY_FIELD_NUMBER: _ClassVar[int]
+    BENCHMARK_FIELD_NUMBER: _ClassVar[int]
+    STEP_TIME_FIELD_NUMBER: _ClassVar[int]
+    PROBE_FIELD_NUMBER: _ClassVar[int]
     attempt: int
     piece: Piece
     round: Round
@@ -40,7 +45,12 @@ class Frame(_message.Message):
     outcome: Outcome
     clock: float
     failure: str
-    def __init__(self, attempt: _Optional[int] = ..., piece: _Optional[_Union[Piece, _Mapping]] = ..., round: _Optional[_Union[Round, _Mapping]] = ..., events: _Optional[_Union[Events, _Mapping]] = ..., receipt: _Optional[_Union[Receipt, _Mapping]] = ..., assignment: _Optional[_Union[Assignment, _Mapping]] = ..., reset: _Optional[_Union[Empty, _Mapping]] = ..., stretch: _Optional[_Union[Stretch, _Mapping]] = ..., release: _Optional[int] = ..., collect: _Optional[int] = ..., ping: _Optional[_Union[Empty, _Mapping]] = ..., ready: _Optional[_Union[Empty, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., outcome: _Optional[_Union[Outcome, _Mapping]] = ..., clock: _Optional[float] = ..., failure: _Optional[str] = ...) -> None: ...
+    identify: Empty
+    identity: Identity
+    benchmark: Empty
+    step_time: StepTime
+    probe: Probe
+    def __init__(self, attempt: _Optional[int] = ..., piece: _Optional[_Union[Piece, _Mapping]] = ..., round: _Optional[_Union[Round, _Mapping]] = ..., events: _Optional[_Union[Events, _Mapping]] = ..., receipt: _Optional[_Union[Receipt, _Mapping]] = ..., assignment: _Optional[_Union[Assignment, _Mapping]] = ..., reset: _Optional[_Union[Empty, _Mapping]] = ..., stretch: _Optional[_Union[Stretch, _Mapping]] = ..., release: _Optional[int] = ..., collect: _Optional[int] = ..., ping: _Optional[_Union[Empty, _Mapping]] = ..., ready: _Optional[_Union[Empty, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., outcome: _Optional[_Union[Outcome, _Mapping]] = ..., clock: _Optional[float] = ..., failure: _Optional[str] = ..., identify: _Optional[_Union[Empty, _Mapping]] = ..., identity: _Optional[_Union[Identity, _Mapping]] = ..., benchmark: _Optional[_Union[Empty, _Mapping]] = ..., step_time: _Optional[_Union[StepTime, _Mapping]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ...) -> None: ...
 
 class Empty(_message.Message):
     __slots__ = ()
@@ -107,7 +117,7 @@ class Receipt(_message.Message):
     def __init__(self, host: _Optional[int] = ..., received: _Optional[int] = ...) -> None: ...
 
 class Assignment(_message.Message):
-    __slots__ = ("host", "addresses", "settings", "layout", "links", "contacts", "data", "modules")
+    __slots__ = ("host", "addresses", "settings", "layout", "links", "contacts", "data", "modules", "names", "own_data", "faults")
     class LayoutEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -143,6 +153,13 @@ class Assignment(_message.Message):
         key: str
         value: bytes
         def __init__(self, key: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
+    class FaultsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
     HOST_FIELD_NUMBER: _ClassVar[int]
     ADDRESSES_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
@@ -151,6 +168,9 @@ class Assignment(_message.Message):
     CONTACTS_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     MODULES_FIELD_NUMBER: _ClassVar[int]
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    OWN_DATA_FIELD_NUMBER: _ClassVar[int]
+    FAULTS_FIELD_NUMBER: _ClassVar[int]
     host: int
     addresses: _containers.RepeatedScalarFieldContainer[str]
     settings: str
@@ -159,7 +179,10 @@ class Assignment(_message.Message):
     contacts: _containers.MessageMap[str, Array]
     data: _containers.MessageMap[str, Array]
     modules: _containers.ScalarMap[str, bytes]
-    def __init__(self, host: _Optional[int] = ..., addresses: _Optional[_Iterable[str]] = ..., settings: _Optional[str] = ..., layout: _Optional[_Mapping[str, Array]] = ..., links: _Optional[_Mapping[str, Array]] = ..., contacts: _Optional[_Mapping[str, Array]] = ..., data: _Optional[_Mapping[str, Array]] = ..., modules: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
+    names: _containers.RepeatedScalarFieldContainer[str]
+    own_data: str
+    faults: _containers.MessageMap[str, Array]
+    def __init__(self, host: _Optional[int] = ..., addresses: _Optional[_Iterable[str]] = ..., settings: _Optional[str] = ..., layout: _Optional[_Mapping[str, Array]] = ..., links: _Optional[_Mapping[str, Array]] = ..., contacts: _Optional[_Mapping[str, Array]] = ..., data: _Optional[_Mapping[str, Array]] = ..., modules: _Optional[_Mapping[str, bytes]] = ..., names: _Optional[_Iterable[str]] = ..., own_data: _Optional[str] = ..., faults: _Optional[_Mapping[str, Array]] = ...) -> None: ...
 
 class Stretch(_message.Message):
     __slots__ = ("real", "emulated", "speed")
@@ -223,3 +246,57 @@ class Outcome(_message.Message):
     figures: _containers.MessageMap[str, Array]
     counters: _containers.ScalarMap[str, float]
     def __init__(self, estimates: _Optional[_Union[Array, _Mapping]] = ..., figures: _Optional[_Mapping[str, Array]] = ..., counters: _Optional[_Mapping[str, float]] = ...) -> None: ...
+
+class Identity(_message.Message):
+    __slots__ = ("release", "architecture", "python", "date", "modules", "has_data")
+    class ModulesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    RELEASE_FIELD_NUMBER: _ClassVar[int]
+    ARCHITECTURE_FIELD_NUMBER: _ClassVar[int]
+    PYTHON_FIELD_NUMBER: _ClassVar[int]
+    DATE_FIELD_NUMBER: _ClassVar[int]
+    MODULES_FIELD_NUMBER: _ClassVar[int]
+    HAS_DATA_FIELD_NUMBER: _ClassVar[int]
+    release: str
+    architecture: str
+    python: str
+    date: float
+    modules: _containers.ScalarMap[str, str]
+    has_data: bool
+    def __init__(self, release: _Optional[str] = ..., architecture: _Optional[str] = ..., python: _Optional[str] = ..., date: _Optional[float] = ..., modules: _Optional[_Mapping[str, str]] = ..., has_data: _Optional[bool] = ...) -> None: ...
+
+class StepTime(_message.Message):
+    __slots__ = ("fixed", "per_value")
+    FIXED_FIELD_NUMBER: _ClassVar[int]
+    PER_VALUE_FIELD_NUMBER: _ClassVar[int]
+    fixed: float
+    per_value: float
+    def __init__(self, fixed: _Optional[float] = ..., per_value: _Optional[float] = ...) -> None: ...
+
+class Probe(_message.Message):
+    __slots__ = ("links", "load_for")
+    class Link(_message.Message):
+        __slots__ = ("address", "name", "round_trip", "round_trip_deviation", "message_cost", "rate")
+        ADDRESS_FIELD_NUMBER: _ClassVar[int]
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        ROUND_TRIP_FIELD_NUMBER: _ClassVar[int]
+        ROUND_TRIP_DEVIATION_FIELD_NUMBER: _ClassVar[int]
+        MESSAGE_COST_FIELD_NUMBER: _ClassVar[int]
+        RATE_FIELD_NUMBER: _ClassVar[int]
+        address: str
+        name: str
+        round_trip: float
+        round_trip_deviation: float
+        message_cost: float
+        rate: float
+        def __init__(self, address: _Optional[str] = ..., name: _Optional[str] = ..., round_trip: _Optional[float] = ..., round_trip_deviation: _Optional[float] = ..., message_cost: _Optional[float] = ..., rate: _Optional[float] = ...) -> None: ...
+    LINKS_FIELD_NUMBER: _ClassVar[int]
+    LOAD_FOR_FIELD_NUMBER: _ClassVar[int]
+    links: _containers.RepeatedCompositeFieldContainer[Probe.Link]
+    load_for: float
+    def __init__(self, links: _Optional[_Iterable[_Union[Probe.Link, _Mapping]]] = ..., load_for: _Optional[float] = ...) -> None: ...

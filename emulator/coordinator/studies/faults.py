@@ -1,0 +1,172 @@
+"""Any study, with scripted faults.
+
+A link that is cut stays silent, and both its ends know: what a node would have sent over it, it
+keeps. So as long as no node crashes, averaging still leads to the same value, only later. After a
+crash the survivors agree on another one, and agreement is judged by their spread alone.
+"""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from emulator.arrays import Bools
+from emulator.coordinator.contact_faults import disturb
+from emulator.coordinator.job import Job, thinning_steps
+from emulator.coordinator.measurement import Measurement
+from emulator.coordinator.studies.base import Findings, Sections, Study
+from emulator.errors import InputError
+from emulator.links.fault_script import build_script
+from emulator.links.timing import least_delay
+from emulator.networks.graph import Graph
+from emulator.theory.faults import round_length, seconds_under_speed_changes, slowing
+from emulator.theory.rounds import laplacian_extremes
+
+_UNAFFECTED = ("lambda2", "lambda_max")
+
+
+class StudyWithFaults(Study):
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self.scenario, self.graph, self.links = study.scenario, study.graph, study.links
+        self.notes, self.warnings, self.modules = study.notes, study.warnings, study.modules
+        self._script = script = build_script(self.scenario.faults, self.graph, self.scenario.seed)
+        self._survivors: Bools = ~script.crashes.any(axis=0)
+        if script.cuts.any() and getattr(self.scenario.protocol, "acceleration", None):
+            raise InputError(
+                "protocol.acceleration: it is tuned to the whole network, and can diverge when"
+                " links are cut; remove it, or the faults"
+            )
+        if self._parts > 1:
+            self.warnings.append(self._apart.capitalize() + ".")
+
+    def describe(self) -> Sections:
+        kinds = [fault.kind for fault in self.scenario.faults]
+        return self._study.describe() | {"faults": {"kinds": kinds}}
+
+    def save_input(self, folder: Path) -> dict[str, Any]:
+        return self._study.save_input(folder)
+
+    def predict(self) -> Sections:
+        without, script = self._undisturbed["predicted"], self._script
+        predicted = {key: without[key] if key in _UNAFFECTED else None for key in without}
+        settings = self._plain_job.settings
+        if self._survivors.all() and self._parts == 1:
+            predicted["value"] = without.get("value")
+        if settings.in_rounds and not script.cuts.any():
+            predicted = without | {"time_interval_s": None, "limited_by": None}
+            if without.get("rounds") is not None:
+                predicted["time_s"] = seconds_under_speed_changes(
+                    self.graph, self.links, script, self._bits, without["rounds"], settings.seed
+                )
+        else:
+            if self._plain_job.goal.epsilon is None:
+                predicted["rounds"] = without.get("rounds")
+            self.notes.append("Theory does not say how the nodes fare under these faults.")
+        return {"predicted": predicted, "without_faults": without}
+
+    def job(self) -> Job:
+        job, script = self._plain_job, self._script
+        self.scenario, settings = self._study.scenario, job.settings
+        if job.contacts:
+            job = replace(job, contacts=disturb(job.contacts, self.graph, script, settings))
+        elif not script.cuts.all():
+            delays = [least_delay(table) for table in script.variants(self.links)]
+            settings = replace(settings, shaped=True, lookahead=min(delays))
+        if settings.in_rounds and not settings.shaped and not script.in_rounds.all():
+            raise InputError(
+                f"faults.{script.in_rounds.argmin()}: without link or compute times no emulated"
+                " time passes; count rounds instead, like at: 20 rounds"
+            )
+        if not self._survivors.all():
+            settings = replace(settings, gauge="box")
+        chosen_limit = getattr(self.scenario.protocol, "max_rounds", None)
+        if job.goal.epsilon is not None and not (chosen_limit or job.contacts):
+            last = self._last_change() + math.ceil(settings.last_step * self._slowing())
+            later = [step for step in thinning_steps(last) if step > settings.last_step]
+            settings = replace(
+                settings, last_step=last, sampled_steps=[*settings.sampled_steps, *later]
+            )
+        return replace(job, settings=settings, faults=script)
+
+    def findings(self, measurement: Measurement) -> Findings:
+        assert measurement.estimates is not None
+        alive = ~measurement.figures["crashed"]
+        estimates = measurement.estimates.copy()
+        estimates[~alive] = estimates[alive].mean(axis=0)
+        found = self._study.findings(replace(measurement, estimates=estimates))
+        faults: dict[str, Any] = {"survivors": alive.sum()}
+        models, expected = found.models, self._undisturbed["predicted"].get("value")
+        if models is not None:
+            models = np.where(alive[:, None], models, np.nan)
+            if expected is not None:
+                moved = models[alive, : len(expected)].mean(axis=0) - expected
+                faults["value_shift"] = np.abs(moved).max()
+        self._note_unreached(measurement)
+        tables = {name: table for name, table in found.tables.items() if name != "prediction"}
+        return Findings(found.sections | {"faults": faults}, models, tables)
+
+    def why_no_agreement(self) -> str | None:
+        return self._apart if self._parts > 1 else self._study.why_no_agreement()
+
+    @cached_property
+    def _undisturbed(self) -> Sections:
+        return self._study.predict()
+
+    @cached_property
+    def _plain_job(self) -> Job:
+        return self._study.job()
+
+    @property
+    def _bits(self) -> float:
+        return float(getattr(self._study, "bits", 0))
+
+    @cached_property
+    def _remaining(self) -> Graph:
+        """The survivors, and the links between them that are not cut for good."""
+        script = self._script
+        lasting = script.cuts & np.isinf(script.end) & (script.away == 0)
+        adjacency: sparse.csr_array = self.graph.adjacency.copy()
+        adjacency.data[script.links[lasting].any(axis=0)] = 0
+        adjacency.eliminate_zeros()
+        kept = np.flatnonzero(self._survivors)
+        return Graph(adjacency[kept][:, kept], kept.tolist())
+
+    @cached_property
+    def _parts(self) -> int:
+        return int(csgraph.connected_components(self._remaining.adjacency)[0])
+
+    @property
+    def _apart(self) -> str:
+        return f"the faults leave the survivors in {self._parts} parts that never meet again"
+
+    def _slowing(self) -> float:
+        """How many times longer than without faults the run is given, after the last change."""
+        if self._parts > 1:
+            return 1 / 3
+        gaps = laplacian_extremes(self.graph)[0], laplacian_extremes(self._remaining)[0]
+        return slowing(self.graph, self._remaining, *gaps, self._script)
+
+    def _last_change(self) -> int:
+        """A step by which every rule has begun, and has ended if it ever does."""
+        script, settings = self._script, self._plain_job.settings
+        times = np.where(np.isinf(script.end), script.start, script.end)
+        if script.in_rounds.all():
+            return math.ceil(times.max())
+        step = settings.interval or min(
+            length
+            for table in script.variants(self.links)
+            if (length := round_length(self.graph, table, self._bits, settings.seed))
+        )
+        return math.ceil(np.where(script.in_rounds, times, 1.2 * times / step).max())
+
+    def _note_unreached(self, measurement: Measurement) -> None:
+        script = self._script
+        ended = np.where(script.in_rounds, measurement.verdict.step, measurement.times[-1])
+        for rule in np.flatnonzero(script.start >= ended):
+            self.notes.append(f"The run ended before faults.{rule} began.")

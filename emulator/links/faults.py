@@ -1,0 +1,101 @@
+"""Scripted faults, as masks over links that are read at the nodes' own clocks."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from emulator.arrays import Bools, Floats, Ints
+from emulator.links.table import LinkTable
+from emulator.randomness import KeyedUniform
+
+
+@dataclass(frozen=True, eq=False)
+class FaultScript:
+    """Rules, one a row. A rule either cuts its links, or changes their latency or bandwidth."""
+
+    start: Floats
+    end: Floats
+    in_rounds: Bools
+    """Whether the rule's times count finished rounds, not seconds."""
+    links: Bools
+    """Rules by links."""
+    latency: Floats
+    """NaN where the rule leaves it alone."""
+    bandwidth: Floats
+    away: Floats
+    """For churn, the chance that a node misses a session; otherwise 0."""
+    session: Floats
+    crashes: Bools
+    """Rules by nodes: whom the rule takes out for good."""
+
+    @property
+    def cuts(self) -> Bools:
+        return np.isnan(self.latency) & np.isnan(self.bandwidth)
+
+    def select(self, links: Ints | slice, nodes: Ints | slice) -> "FaultScript":
+        return replace(self, links=self.links[:, links], crashes=self.crashes[:, nodes])
+
+    def variants(self, table: LinkTable) -> list[LinkTable]:
+        """The table as it is, and under each change of speed."""
+        changes = np.flatnonzero(~self.cuts).tolist()
+        return [table, *(self.with_speeds(table, rule, self.links[rule]) for rule in changes)]
+
+    def with_speeds(self, table: LinkTable, rule: int, links: Bools) -> LinkTable:
+        """The table with a rule's latency and bandwidth on some links."""
+        if not np.isnan(self.latency[rule]):
+            latency = np.where(links, self.latency[rule], table.latency)
+            table = replace(table, latency=latency, jitter=np.minimum(table.jitter, latency))
+        if not np.isnan(self.bandwidth[rule]):
+            table = replace(table, bandwidth=np.where(links, self.bandwidth[rule], table.bandwidth))
+        return table
+
+
+class Faults:
+    """Reads a script for some links, given by the nodes at their two ends.
+
+    A time is the clock of each link or node, and the number of rounds that are finished.
+    """
+
+    def __init__(self, script: FaultScript, near: Ints, far: Ints, seed: int) -> None:
+        self._script = script
+        self._cutting = np.flatnonzero(script.cuts).tolist()
+        self._changing = np.flatnonzero(~script.cuts).tolist()
+        self._churn = {
+            rule: KeyedUniform(seed, f"churn {rule}", np.array([near, far]))
+            for rule in np.flatnonzero(script.away).tolist()
+        }
+
+    def severed(self, clocks: Floats | float, rounds: Floats | float) -> Bools:
+        """Per link. Both of its ends must ask with the same time."""
+        script = self._script
+        severed = np.zeros(script.links.shape[1], bool)
+        for rule in self._cutting:
+            hit = script.links[rule] & self._in_force(rule, clocks, rounds)
+            if rule in self._churn:
+                hit &= self._away(rule, rounds if script.in_rounds[rule] else clocks).any(axis=0)
+            severed |= hit
+        return severed
+
+    def speeds(self, table: LinkTable, clocks: Floats | float, rounds: Floats | float) -> LinkTable:
+        """The settings in force. Later rules win."""
+        for rule in self._changing:
+            if (hit := self._script.links[rule] & self._in_force(rule, clocks, rounds)).any():
+                table = self._script.with_speeds(table, rule, hit)
+        return table
+
+    def crashed(self, clocks: Floats | float, rounds: Floats | float) -> Bools:
+        """Per node."""
+        crashed = np.zeros(self._script.crashes.shape[1], bool)
+        for rule in self._cutting:
+            crashed |= self._script.crashes[rule] & self._in_force(rule, clocks, rounds)
+        return crashed
+
+    def _in_force(self, rule: int, clocks: Floats | float, rounds: Floats | float) -> Bools:
+        now = rounds if self._script.in_rounds[rule] else clocks
+        return (self._script.start[rule] <= now) & (now < self._script.end[rule])
+
+    def _away(self, rule: int, now: Floats | float) -> Bools:
+        draws = self._churn[rule]
+        phases = draws.at(0)  # So that nodes do not all come and go at once.
+        sessions = (now / self._script.session[rule] + phases).astype(np.int64)
+        return draws.at(sessions + 1) < self._script.away[rule]

@@ -1,0 +1,25 @@
+"""Scripted faults."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from emulator.report.topics import Summary, Topics
+from emulator.report.wording import counted, duration
+
+
+def _faults(faults: Summary) -> Iterator[str]:
+    for kind, count in Counter(faults["kinds"]).items():
+        yield kind if count == 1 else f"{kind} ({count} times)"
+    if "survivors" in faults:
+        yield counted(faults["survivors"], "survivor")
+    if faults.get("value_shift") is not None:
+        yield f"whose value moved by {faults['value_shift']:.3g}"
+
+
+def _without(without: Summary) -> Iterator[str]:
+    if without.get("rounds") is not None:
+        seconds = f" and {duration(without['time_s'])}" if without.get("time_s") else ""
+        yield f"{counted(without['rounds'], 'round')}{seconds} predicted"
+
+
+TOPICS: Topics = {"faults": ("Faults", _faults), "without_faults": ("Without them", _without)}
