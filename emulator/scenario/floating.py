@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from emulator.scenario.base import Section
 from emulator.scenario.units import Duration, Frequency, Length, PositiveDuration, Size
 
+MOST_MODELS = 10_000
 DEFAULT_BANDWIDTH = 1e7
 """The rate, in bits a second, that both directions of a contact share unless links set one."""
 
@@ -18,7 +19,7 @@ class FloatingGossip(Section):
     zone_radius: Length | None = None
     """The radius of the circular zone at the centre of the area. Left out: half the area's longer
     side. A trace has no positions, so there every node is always in the zone."""
-    models: int = Field(default=1, ge=1, le=10_000, strict=True)
+    models: int = Field(default=1, ge=1, le=MOST_MODELS, strict=True)
     """How many models float in the zone."""
     subscriptions: int | None = Field(default=None, ge=1, strict=True)
     """How many models a node picks at random each time that it enters. Left out: all."""

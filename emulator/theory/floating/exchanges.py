@@ -4,65 +4,59 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emulator.arrays import Array, Floats, Ints
+from emulator.arrays import Floats
 from emulator.theory.floating.prediction import newer_held
 from emulator.theory.floating.reach import Reach, subscribers_at
-from emulator.theory.floating.transfers import Traffic
+from emulator.theory.floating.transfers import Meetings
 
 
 class Exchanges(NamedTuple):
-    traffic: Traffic
-    merged: float
-    """The share of transfers that end in a merge."""
-    merged_together: float
-    """Given one such merge, the chance that the same two nodes have one for another model."""
+    """Chances for each meeting."""
+
+    holds: Floats
+    """That its sender, and in the second row its receiver, has an instance."""
+    both_send: Floats
+    one_sends: Floats
+    merged: Floats
+    """That the sender's instance, if it arrives, is merged."""
+    merged_twice: Floats
+    """That this holds for two given models."""
 
 
-NO_EXCHANGES = Exchanges(Traffic(0, 0, 0), 0, 0)
-
-
-def standard_exchanges(reach: Reach, sample: Ints) -> Exchanges:
-    """Probes both ends of these transfers, and their union."""
-    transfers = reach.transfers
-    sender, receiver = transfers.sender[sample], transfers.receiver[sample]
+def standard_exchanges(reach: Reach, meetings: Meetings) -> Exchanges:
+    """Probes both ends of each meeting, and their union."""
+    sender, receiver, time = meetings
     chances = reach.chances(
-        np.tile(transfers.start[sample], 3),
+        np.tile(time, 3),
         np.concatenate((sender, receiver, sender)),
         np.concatenate((sender, receiver, receiver)),
     )
-    held = newer_held(reach.parameters, reach.ages, chances)[:, -1]
-    at_sender, at_receiver, at_either = held.reshape(3, -1)
-    news, news_back = -np.expm1(at_receiver - at_either), -np.expm1(at_sender - at_either)
+    held = newer_held(reach.parameters, reach.ages, chances)[:, -1].reshape(3, -1)
+    ends, either = held[:2], np.max(held, axis=0)
+    news_back, news = -np.expm1(ends - either)
     differ = 1 - (1 - news) * (1 - news_back)
-    one_is_empty = np.exp(-at_sender) + np.exp(-at_receiver) - 2 * np.exp(-at_either)
-    return _averaged(differ - one_is_empty, one_is_empty, -np.expm1(-at_receiver), news)
+    one_is_empty = np.exp(-ends).sum(axis=0) - 2 * np.exp(-either)
+    both_send = np.maximum(differ - one_is_empty, 0)
+    return Exchanges(-np.expm1(-ends), both_send, one_is_empty, news, news**2)
 
 
-def eager_exchanges(reach: Reach, sample: Ints, rng: np.random.Generator) -> Exchanges:
-    """Whoever has an instance sends it. Two draws show how far that goes together across models."""
-    transfers = reach.transfers
-    since = np.stack([first_instances(reach, rng) for _ in range(2)])
-    sends = since[:, transfers.sender[sample]] <= transfers.start[sample]
-    replies = since[:, transfers.receiver[sample]] <= transfers.start[sample]
-    exchanges = _averaged(sends & replies, sends ^ replies, replies, sends)
-    return exchanges._replace(merged_together=2 * sends.all(axis=0).sum() / max(sends.sum(), 1))
+def eager_exchanges(reach: Reach, meetings: Meetings) -> Exchanges:
+    """Whoever has an instance sends it. A second draw stands for a second model."""
+    ends = np.stack((meetings.sender, meetings.receiver))
+    holds, again = (1.0 * (first_instances(reach)[ends] <= meetings.time) for _ in range(2))
+    sends, replies = holds
+    return Exchanges(holds, sends * replies, np.abs(sends - replies), sends, sends * again[0])
 
 
-def first_instances(reach: Reach, rng: np.random.Generator) -> Floats:
+def first_instances(reach: Reach) -> Floats:
     """When each visit gets an instance, by its own first observation or from a peer."""
     parameters, visits, transfers = reach.parameters, reach.visits, reach.transfers
     peers = np.maximum(subscribers_at(visits, reach.subscribes, visits.enter), 1)
     observing = parameters.observation_rate * np.minimum(parameters.observers / peers, 1)
-    since = (visits.enter + rng.exponential(1 / observing) + reach.queues.train_delay).tolist()
-    merged = transfers.arrival + reach.queues.merge_delay
-    columns = transfers.sender, transfers.receiver, transfers.start, merged
-    for sender, receiver, start, done in zip(*(each.tolist() for each in columns), strict=True):
-        if since[sender] <= start and done < since[receiver]:
-            since[receiver] = done
+    observed = visits.enter + reach.rng.exponential(1 / observing)
+    since = (observed + reach.queues.train_delay).tolist()
+    columns = (each.tolist() for each in (*transfers.delivered, reach.usable))
+    for sender, receiver, start, usable in zip(*columns, strict=True):
+        if since[sender] <= start and usable < since[receiver]:
+            since[receiver] = usable
     return np.array(since)
-
-
-def _averaged(both_send: Array, one_sends: Array, replies: Array, merges: Array) -> Exchanges:
-    chances = (float(np.clip(each.mean(), 0, 1)) for each in (both_send, one_sends, replies))
-    merged = float(merges.mean())
-    return Exchanges(Traffic(*chances), merged, float(np.mean(merges**2)) / merged if merged else 0)

@@ -1,5 +1,6 @@
 """What every predictor needs to know about the protocol."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -53,7 +54,7 @@ class Parameters:
     @property
     def capacity(self) -> float:
         """How many observations an instance holds."""
-        return self.model_size // self.bits_per_observation
+        return float(math.floor(min(self.model_size / self.bits_per_observation, 2**62)))
 
     @property
     def transfer_time(self) -> float:

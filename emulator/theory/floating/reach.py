@@ -28,11 +28,12 @@ class Reach:
     subscribes: Bools
     transfers: Transfers
     queues: Queues
+    rng: np.random.Generator
 
     @cached_property
     def ages(self) -> Floats:
         """From the end of training to expiry; closest together where staleness is decided."""
-        return self.queues.train_delay + self._span * np.linspace(0, 1, _AGE_STEPS + 1) ** 2
+        return self.parameters.train_time + self._span * np.linspace(0, 1, _AGE_STEPS + 1) ** 2
 
     def chances(self, times: Floats, first: Ints, second: Ints) -> Floats:
         """For each probe and age, the chance that an observation of that age is held.
@@ -40,7 +41,7 @@ class Reach:
         The probe is the visits `first` and `second`, which may be the same, at its time.
         """
         sources = np.zeros((len(times), len(self.ages)), dtype=np.int64)
-        if self._span <= 0:
+        if not self._span or not len(times):
             return sources.astype(float)
         latest_first = np.argsort(-times, kind="stable")
         for batch in np.array_split(latest_first, 1 + len(times) // _PROBES_PER_SCAN):
@@ -50,18 +51,32 @@ class Reach:
 
     @property
     def _span(self) -> float:
-        return max(self.parameters.lifetime - self.queues.train_delay, 0)
+        return max(self.parameters.lifetime - self.parameters.train_time, 0)
+
+    @cached_property
+    def usable(self) -> Floats:
+        """When the receiver of each transfer has merged it, and is free to pass it on."""
+        merge_time, transfers = self.parameters.merge_time, self.transfers
+        waits = self._waits(self.queues.merge_delay - merge_time, len(transfers.arrival))
+        return np.maximum(transfers.arrival + waits + merge_time, transfers.release)
+
+    def _waits(self, mean: float, count: int) -> Floats:
+        """Draws waits in a queue. News takes the quickest path, so their spread matters."""
+        if not mean:
+            return np.zeros(count)
+        # An M/M/1 queue's shape, tripled: fixed task times and batches make waits more alike.
+        shape = 3 * self.queues.load / (2 - self.queues.load)
+        return self.rng.gamma(shape, mean / shape, count)
 
     def _scan(self, times: Floats, first: Ints, second: Ints) -> tuple[Ints, Floats, list[int]]:
         """Each time that a visit is reached: the visit, its deadline, and the probes as bits."""
-        transfers = self.transfers
-        within = slice(*np.searchsorted(transfers.start, [times[-1] - self._span, times[0]]))
-        merged = transfers.arrival[within] + self.queues.merge_delay
-        usable = np.maximum(merged, transfers.release[within])
+        transfers = self.transfers.delivered
+        within = slice(*np.searchsorted(transfers.time, [times[-1] - self._span, times[0]]))
+        usable = self.usable[within]
         # A probe begins as if its visits had made a transfer that carries its bit.
         carried = [0] * len(usable) + [1 << probe for probe in range(len(times))] * 2
         sender = np.concatenate((transfers.sender[within], first, second))
-        start = np.concatenate((transfers.start[within], times, times))
+        start = np.concatenate((transfers.time[within], times, times))
         moments = np.concatenate((start, usable, times - self._span))
         senders, receivers = sender.tolist(), transfers.receiver[within].tolist()
 
@@ -96,7 +111,10 @@ class Reach:
             share = np.clip((times[probe] - moment[gain]) / self._span, 0, None)
             return np.minimum(np.ceil(_AGE_STEPS * np.sqrt(share)), _AGE_STEPS + 1)
 
-        ready = np.minimum(self.visits.enter[visit] + self.queues.train_delay, deadline)
+        train_time = self.parameters.train_time
+        waits = self._waits(self.queues.train_delay - train_time, len(self.visits))
+        deadline = deadline - waits[visit]
+        ready = np.minimum(self.visits.enter[visit] + train_time, deadline)
         row, cells = probe * (_AGE_STEPS + 2), len(times) * (_AGE_STEPS + 2)
         begins, ends = (
             np.bincount(row + steps_until(moment).astype(np.int64), minlength=cells)

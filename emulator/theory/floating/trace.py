@@ -1,27 +1,21 @@
 """The trace predictor: it follows real contacts, but simulates neither observations nor queues.
 
 Given the transfers, the observations that a node holds form a Poisson process over their age, and
-the backward scan finds its intensity. From it follow the traffic and the delays, which in turn
+a backward scan finds its intensity. From that follow the traffic and the delays, which in turn
 shape the transfers. Cheap rounds on the first contacts look for the point where the two agree,
-and a last round on all of them measures there.
+and a last round on all contacts measures there.
 """
 
 import math
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
-from emulator.arrays import Bools, Floats, Ints
+from emulator.arrays import Floats
 from emulator.networks.contacts.zone import Zone
 from emulator.randomness import generator
-from emulator.theory.floating.encounters import Encounters, measure_encounters
-from emulator.theory.floating.exchanges import (
-    NO_EXCHANGES,
-    eager_exchanges,
-    first_instances,
-    standard_exchanges,
-)
+from emulator.theory.floating.encounters import measure_encounters
+from emulator.theory.floating.exchanges import first_instances
 from emulator.theory.floating.parameters import Parameters
 from emulator.theory.floating.prediction import (
     NOTHING_HELD,
@@ -30,29 +24,20 @@ from emulator.theory.floating.prediction import (
     newer_held,
     poisson_staleness,
 )
-from emulator.theory.floating.queues import Queues, priority_queues
 from emulator.theory.floating.reach import Reach
-from emulator.theory.floating.transfers import Traffic, draw_transfers
+from emulator.theory.floating.rounds import Rounds, State, mean_state
+from emulator.theory.floating.transfers import CLASSES
 
 ENOUGH_CONTACTS = 250_000
-"""With this many, the noise of sampled motion is about 1% at the defaults."""
+"""More contacts than these add little accuracy."""
 _EARLY_CONTACTS = 20_000
-_EARLY_ROUNDS = 7
+_EARLY_STEPS = (0.6, 0.6, 0.5, 0.5, 0.4, 0.3, 0.25, 0.2)
+"""How far each early round moves the state. Later steps are short, to average out the noise."""
 _EARLY_PAIRS = 300
 _PAIRS = 3000
 _PROBES = 24_000
-_MOST_SOURCES = 15_000_000
-_MOST_DRAWS = 32
-
-
-class _State(NamedTuple):
-    """What one round assumes, and what it then finds."""
-
-    both_send: float
-    one_sends: float
-    replies: float
-    merge_rate: float
-    companions: float
+_MOST_SOURCES = 10_000_000
+_MOST_DRAWS = 24
 
 
 def predict_trace(
@@ -63,117 +48,75 @@ def predict_trace(
     If the processor overflows, nothing is steady, and only the queues are predicted.
     """
     encounters, plan = measure_encounters(zone, warmup), zone.plan
-    whole = _Rounds(parameters, zone, encounters, (warmup, plan.duration), generator(seed, "trace"))
-    enough = plan.start[np.searchsorted(plan.start, warmup) + _EARLY_CONTACTS :]
-    early_end = max(enough[0], warmup + parameters.lifetime) if len(enough) else math.inf
+    whole = Rounds(parameters, zone, encounters, (warmup, plan.duration), generator(seed, "trace"))
+    later = plan.start[np.searchsorted(plan.start, warmup) + _EARLY_CONTACTS :]
+    early_end = max(later[0], warmup + parameters.lifetime) if len(later) else math.inf
     early = replace(whole, window=(warmup, min(early_end, plan.duration)))
 
-    state = _State(0.25, 0.5, 0.5, 0, 0)
-    for _ in range(_EARLY_ROUNDS):
+    state = State(0.25, 0.5, np.full(CLASSES, 0.5), 0, 0)
+    for step in _EARLY_STEPS:
         if whole.queues(state).load < 1:
             found = early.find(early.draw(state), _EARLY_PAIRS)
-            state = _State(*np.mean([state, found], axis=0))
+            state = mean_state([state, found], [1 - step, step])
     if whole.queues(state).load >= 1:
         unknown = NOTHING_HELD._replace(stored=math.nan)
         return Prediction(math.nan, math.nan, whole.queues(state), unknown)
-    return whole.measure(state)
+    return _measure(whole, state)
 
 
-@dataclass(frozen=True)
-class _Rounds:
-    parameters: Parameters
-    zone: Zone
-    encounters: Encounters
-    window: tuple[float, float]
-    rng: np.random.Generator
+def _measure(rounds: Rounds, state: State) -> Prediction:
+    """Pools several draws where one has few deliveries: there, who subscribes or sends matters."""
+    parameters, reaches = rounds.parameters, [rounds.draw(state)]
+    wanted = ENOUGH_CONTACTS // (1 + len(reaches[0].transfers.arrival))
+    affordable = 2 * ENOUGH_CONTACTS // rounds.zone.plan.contacts
+    reaches += [rounds.draw(state) for _ in range(min(wanted, affordable, _MOST_DRAWS) - 1)]
+    effort = _affordable_effort(rounds) / len(reaches)
+    probes = effort * _PROBES
 
-    def queues(self, state: _State) -> Queues:
-        return priority_queues(self.parameters, self.encounters, state.merge_rate, state.companions)
-
-    def draw(self, state: _State) -> Reach:
-        """Subscriptions to the followed model, and its transfers."""
-        parameters, visits = self.parameters, self.zone.visits
-        subscribes = self.rng.random(len(visits)) < parameters.share
-        traffic = Traffic(state.both_send, state.one_sends, state.replies)
-        transfers = draw_transfers(
-            parameters, self.zone, subscribes, traffic, self.window, self.rng
-        )
-        return Reach(parameters, visits, subscribes, transfers, self.queues(state))
-
-    def find(self, reach: Reach, pairs: int) -> _State:
-        """The traffic and the merges that these transfers lead to."""
-        parameters, transfers = self.parameters, reach.transfers
-        counted = np.flatnonzero(transfers.start >= self.window[0])
-        if not len(counted):
-            exchanges = NO_EXCHANGES
-        elif parameters.eager:
-            exchanges = eager_exchanges(reach, counted, self.rng)
-        else:
-            sample = self.rng.choice(counted, min(pairs, len(counted)), replace=False)
-            exchanges = standard_exchanges(reach, sample)
-        merges = parameters.models * len(counted) * exchanges.merged
-        other_models = (parameters.subscribed - 1) ** 2 / max(parameters.models - 1, 1)
-        companions = other_models * exchanges.merged_together * transfers.success
-        return _State(*exchanges.traffic, merges / self._stays().sum(), companions)
-
-    def measure(self, state: _State) -> Prediction:
-        """On a short plan, who subscribes matters, so several draws are pooled."""
-        draws = min(1 + ENOUGH_CONTACTS // self.zone.plan.contacts, _MOST_DRAWS)
-        draws = draws if self.parameters.share < 1 else 1
-        effort = self._affordable_share() / draws
-        found, busy_time, chances, present = [], 0.0, [], []
-        for _ in range(draws):
-            reach = self.draw(state)
-            found.append(self.find(reach, math.ceil(effort * _PAIRS)))
-            busy_time += reach.transfers.busy_time / draws
-            times, visits = self._probes(reach.subscribes, effort * _PROBES)
-            chances.append(reach.chances(times, visits, visits))
-            if self.parameters.eager:
-                present.append(first_instances(reach, self.rng)[visits] <= times)
-        availability, holdings = _holdings(self.parameters, reach.ages, np.concatenate(chances))
-        if self.parameters.eager:
-            availability = float(np.concatenate(present).mean())
-        queues = self.queues(_State(*np.mean(found, axis=0)))
-        return Prediction(availability, busy_time / self._stays().sum(), queues, holdings)
-
-    def _stays(self) -> Floats:
-        """How much of each visit lies in the window."""
-        visits = self.zone.visits
-        return np.clip(visits.leave, *self.window) - np.clip(visits.enter, *self.window)
-
-    def _affordable_share(self) -> float:
-        """Fewer probes where each may reach thousands of visits, and so says more on its own."""
-        encounters, lifetime = self.encounters, self.parameters.lifetime
-        sources = self.parameters.share * (encounters.nodes + encounters.entry_rate * lifetime)
-        return float(np.clip(_MOST_SOURCES / (sources * _PROBES), 0.05, 1))
-
-    def _probes(self, subscribes: Bools, count: float) -> tuple[Floats, Ints]:
-        """Times and visits, one from each equal stretch of the subscribers' time in the window."""
-        stays = self._stays()
-        ends = np.cumsum(stays * subscribes)
-        count = math.ceil(count * ends[-1] / (stays.sum() * self.parameters.share))
-        marks = ends[-1] * (np.arange(count) + self.rng.random(count)) / count
-        visits = np.searchsorted(ends, marks)
-        leave = np.minimum(self.zone.visits.leave[visits], self.window[1])
-        return leave - (ends[visits] - marks), visits
+    found = mean_state([rounds.find(reach, math.ceil(effort * _PAIRS)) for reach in reaches])
+    busy = float(np.mean([reach.transfers.busy_time for reach in reaches]) / rounds.stays.sum())
+    ages = reaches[0].ages
+    chances = np.concatenate([_chances(rounds, reach, probes) for reach in reaches])
+    holdings = _holdings(parameters, ages, chances)
+    if parameters.eager:
+        holds = np.concatenate([_has_instance(rounds, reach, probes) for reach in reaches])
+    else:
+        if reaches[0].transfers.often_cut:
+            # On every path to an empty node, receivers hold only what has expired by then. They
+            # reply about half as often as usual, so more gets through and fewer nodes stay empty.
+            quiet = (rounds.draw(state, replying=0.5) for _ in reaches)
+            chances = np.concatenate([_chances(rounds, reach, probes / 2) for reach in quiet])
+        holds = -np.expm1(-newer_held(parameters, ages, chances)[:, -1])
+    return Prediction(float(holds.sum()) / max(len(holds), 1), busy, rounds.queues(found), holdings)
 
 
-def _holdings(parameters: Parameters, ages: Floats, chances: Floats) -> tuple[float, Holdings]:
-    """The share of probes that hold anything, and what they hold."""
+def _affordable_effort(rounds: Rounds) -> float:
+    """Fewer probes where each may reach thousands of visits, and so says more on its own."""
+    parameters, encounters = rounds.parameters, rounds.encounters
+    sources = parameters.share * (encounters.nodes + encounters.entry_rate * parameters.lifetime)
+    return float(np.clip(_MOST_SOURCES / (sources * _PROBES), 0.05, 1))
+
+
+def _chances(rounds: Rounds, reach: Reach, probes: float) -> Floats:
+    times, visits = rounds.probes(reach, probes)
+    return reach.chances(times, visits, visits)
+
+
+def _has_instance(rounds: Rounds, reach: Reach, probes: float) -> Floats:
+    times, visits = rounds.probes(reach, probes)
+    return (first_instances(reach)[visits] <= times).astype(float)
+
+
+def _holdings(parameters: Parameters, ages: Floats, chances: Floats) -> Holdings:
     from scipy.special import gammainc, gammaincc
 
     if not chances.any():
-        return 0.0, NOTHING_HELD
-    newer = newer_held(parameters, ages, chances)
+        return NOTHING_HELD
+    newer, room = newer_held(parameters, ages, chances), parameters.capacity
     # An observation stays while fewer newer ones are held than the instance has room for.
-    kept = chances * gammaincc(parameters.capacity, newer)
-    held, room = newer[:, -1], parameters.capacity
-    # The mean of min(room, K) for a Poisson count K.
-    stored = held * gammaincc(room, held) + room * gammainc(room + 1, held)
-    holdings = Holdings(
-        parameters.subscribed * float(stored.mean()),
-        poisson_staleness(ages, newer),
-        ages,
-        kept.mean(axis=0),
-    )
-    return float(-np.expm1(-held).mean()), holdings
+    spread = np.mean(chances * gammaincc(room, newer), axis=0)
+    # The mean of min(room, K), for a Poisson count K.
+    held = newer[:, -1]
+    stored = np.mean(held * gammaincc(room, held) + room * gammainc(room + 1, held))
+    staleness = poisson_staleness(ages, newer)
+    return Holdings(parameters.subscribed * float(stored), staleness, ages, spread)

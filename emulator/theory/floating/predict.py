@@ -1,0 +1,76 @@
+"""From a scenario's sections to its predictions."""
+
+import math
+from typing import NamedTuple
+
+from emulator.errors import InputError
+from emulator.networks.contacts.build import build_contacts
+from emulator.networks.contacts.zone import Zone, zone_of
+from emulator.scenario.contacts import ContactNetwork, MobilityNetwork
+from emulator.scenario.floating import FloatingGossip
+from emulator.theory.floating.corrected import predict_corrected
+from emulator.theory.floating.encounters import (
+    Encounters,
+    closed_form_encounters,
+    has_closed_form,
+    measure_encounters,
+)
+from emulator.theory.floating.parameters import Parameters
+from emulator.theory.floating.prediction import Prediction
+from emulator.theory.floating.published import predict_published
+from emulator.theory.floating.trace import ENOUGH_CONTACTS, predict_trace
+
+_MOST_SAMPLED_LEGS = 300_000
+
+
+class Predictions(NamedTuple):
+    trace: Prediction
+    """The one to believe. Both mean fields overstate spreading."""
+    corrected: Prediction
+    published: Prediction
+
+
+def predict_floating(
+    network: ContactNetwork, protocol: FloatingGossip, bandwidth: float | None, seed: int
+) -> Predictions:
+    parameters, zone = Parameters.of(protocol, bandwidth), sample_zone(network, protocol, seed)
+    encounters = encounters_of(network, protocol, seed, zone)
+    return Predictions(
+        predict_trace(parameters, zone, seed, protocol.warmup),
+        predict_corrected(parameters, encounters),
+        predict_published(parameters, encounters),
+    )
+
+
+def encounters_of(
+    network: ContactNetwork, protocol: FloatingGossip, seed: int, zone: Zone | None = None
+) -> Encounters:
+    """In closed form where there is one. Otherwise measured on `zone`, or on a fresh sample."""
+    if isinstance(network, MobilityNetwork) and has_closed_form(network, protocol.zone_radius):
+        return closed_form_encounters(network, protocol.zone_radius)
+    return measure_encounters(zone or sample_zone(network, protocol, seed), protocol.warmup)
+
+
+def sample_zone(network: ContactNetwork, protocol: FloatingGossip, seed: int) -> Zone:
+    """The contacts to predict from: the run's own, or enough motion to average a steady state."""
+    measured = protocol.duration
+    if isinstance(network, MobilityNetwork) and protocol.warmup >= protocol.lifetime:
+        measured = max(_sampling_time(network, protocol), min(measured, 3 * protocol.lifetime))
+    plan = build_contacts(network, seed, protocol.warmup + measured)
+    if plan.duration <= protocol.warmup:
+        raise InputError(
+            f"protocol.warmup: the network's file ends after {plan.duration:g} s, which leaves"
+            f" nothing to measure after a warm-up of {protocol.warmup:g} s; shorten the warm-up"
+        )
+    return zone_of(plan, protocol.zone_radius)
+
+
+def _sampling_time(network: MobilityNetwork, protocol: FloatingGossip) -> float:
+    """About how long the zone takes to see enough contacts, within a bound on the work."""
+    zone_share = math.pi * ((protocol.zone_radius or network.side / 2) / network.side) ** 2
+    everywhere = network.nodes * closed_form_encounters(network, None).contact_rate / 2
+    leg_time = min(network.side, network.mean_leg) / network.speed
+    return min(
+        ENOUGH_CONTACTS / (everywhere * min(max(zone_share, 0.25), 1)),
+        _MOST_SAMPLED_LEGS * leg_time / network.nodes,
+    )
