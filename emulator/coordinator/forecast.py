@@ -1,12 +1,121 @@
 """What can be said of a scenario without running it."""
 
+from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
+
+from emulator.coordinator.studies import structure
+from emulator.coordinator.studies.averaging import AveragingStudy
 from emulator.coordinator.studies.choice import plan_study
-from emulator.coordinator.summary import summarize
+from emulator.coordinator.summary import FORMAT, plain, summarize
+from emulator.errors import InputError
+from emulator.scenario.averaging import Consensus, PushSum
+from emulator.scenario.networks import BlockModel
 from emulator.scenario.schema import Scenario
+from emulator.theory.ensemble.blocks import Blocks
+from emulator.theory.ensemble.seconds import BlockLinks
+
+MOST_DRAWN_NODES, MOST_DRAWN_EDGES = 250_000, 5_000_000
 
 
 def forecast(scenario: Scenario) -> dict[str, Any]:
+    if undrawn := too_large_to_draw(scenario):
+        return _from_ensemble(scenario, *undrawn)
     study = plan_study(scenario)
+    if isinstance(study, AveragingStudy):
+        return summarize(study, study.predict(thorough=True))
     return summarize(study, study.predict())
+
+
+def too_large_to_draw(scenario: Scenario) -> tuple[Blocks, structure.Workload] | None:
+    """A block model that would take long to draw, if the ensemble can answer in its place."""
+    network, spec = scenario.network, scenario.protocol
+    if not (isinstance(network, BlockModel) and isinstance(spec, Consensus | PushSum)):
+        return None
+    blocks = Blocks.of(network.sizes, network.probabilities)
+    large = blocks.nodes > MOST_DRAWN_NODES or blocks.edges > MOST_DRAWN_EDGES
+    workload = structure.Workload.of(scenario, spec, spec.dimension or 1)
+    random_start = isinstance(spec.initial, str) and spec.initial in ("uniform", "normal")
+    return (blocks, workload) if large and random_start and workload.links else None
+
+
+def _from_ensemble(
+    scenario: Scenario, blocks: Blocks, workload: structure.Workload
+) -> dict[str, Any]:
+    spec, links = workload.spec, workload.links
+    assert links is not None
+    if any(kind.jitter > kind.latency for kind in (links.inside, links.between)):
+        raise InputError("links.jitter: is more than the latency; lower it or raise the latency")
+    ensemble = structure.ensemble_section(blocks, structure.expect(blocks, workload), workload)
+    rounds = ensemble["rounds"] if spec.rounds is None else spec.rounds
+    slowed = spec.rounds is None and structure.communities_limit(ensemble, workload.timed)
+    summary: dict[str, Any] = plain(
+        {
+            "format": FORMAT,
+            "seed": scenario.seed,
+            "network": {
+                "nodes": blocks.nodes,
+                "edges": round(blocks.edges),
+                "communities": dict(enumerate(blocks.sizes.astype(int))),
+                "draws": 0,
+            },
+            "links": _describe_links(links),
+            "protocol": {
+                "kind": spec.kind,
+                "dimension": workload.dimension,
+                "epsilon": spec.epsilon,
+            }
+            | workload.describe(),
+            "predicted": {
+                "rounds": rounds and round(rounds),
+                "time_s": ensemble["time_s"],
+                "lambda2": ensemble["lambda2"],
+                "limited_by": "communities" if slowed else _main_delay(blocks, workload, links),
+            },
+            "ensemble": ensemble,
+            "notes": _notes(blocks),
+        }
+    )
+    return summary
+
+
+def _notes(blocks: Blocks) -> list[str]:
+    notes = ["No graph was drawn at this size: the figures are those of the block model alone."]
+    if (lone := float(blocks.sizes @ np.exp(-blocks.degrees))) > 1:
+        notes.append(
+            f"About {lone:,.0f} of these nodes would have no edge. The figures are for the others."
+        )
+    return notes
+
+
+def _describe_links(links: BlockLinks) -> dict[str, Any]:
+    inside, between = asdict(links.inside), asdict(links.between)
+    keys = {"latency": "latency_s", "jitter": "jitter_s", "bandwidth": "bandwidth_bps"}
+    settings = {keys.get(name, name): (inside[name], between[name]) for name in inside}
+    described = {}
+    for key, values in (
+        settings | {"uplink_bps": (links.uplink,), "compute_s": (links.compute,)}
+    ).items():
+        finite = [value for value in values if np.isfinite(value)]
+        described[key] = {"least": min(finite), "most": max(finite)} if any(finite) else None
+    return described
+
+
+def _main_delay(blocks: Blocks, workload: structure.Workload, links: BlockLinks) -> str | None:
+    """The cause whose removal would shorten a round most."""
+    if not workload.timed:
+        return None
+
+    def on_all_links(**settings: float) -> BlockLinks:
+        inside, between = (replace(kind, **settings) for kind in (links.inside, links.between))
+        return replace(links, inside=inside, between=between)
+
+    without = {
+        "latency": on_all_links(latency=0, jitter=0),
+        "bandwidth": replace(on_all_links(bandwidth=np.inf), uplink=np.inf),
+        "compute": replace(links, compute=0),
+    }
+    return min(
+        without, key=lambda cause: replace(workload, links=without[cause]).seconds(blocks, 100) or 0
+    )

@@ -1,10 +1,17 @@
 """The `protocol` sections for agreeing on an average."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, WithJsonSchema
+from pydantic import (
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+    WithJsonSchema,
+    model_validator,
+)
 
 from emulator.arrays import Floats
 from emulator.scenario.base import Section, locate
@@ -53,7 +60,15 @@ class Agreement(Section):
     """Give up after this many rounds. Left out: well beyond what theory allows."""
 
 
-class Consensus(Agreement):
+class Averaging(Agreement):
+    """A protocol in which all nodes mix their values in every round."""
+
+    theory: Literal["corrected", "paper"] = "corrected"
+    """The form of random-matrix theory behind `ensemble`: `corrected` for finite size, or as in
+    the `paper`. It changes no measurement."""
+
+
+class Consensus(Averaging):
     """In every round, each node takes a weighted mean over its neighbours."""
 
     kind: Literal["consensus"] = "consensus"
@@ -64,8 +79,14 @@ class Consensus(Agreement):
     acceleration: Literal["chebyshev"] | None = None
     """Combine the last two rounds with weights tuned to the graph's spectrum."""
 
+    @model_validator(mode="after")
+    def _laziness_has_an_effect(self) -> Self:
+        if self.lazy and self.acceleration:
+            raise ValueError("lazy has no effect beside acceleration; remove one of them")
+        return self
 
-class PushSum(Agreement):
+
+class PushSum(Averaging):
     """In every round, each node shares out a sum and a mass. Their ratio tends to the true mean."""
 
     kind: Literal["push-sum"] = "push-sum"

@@ -19,25 +19,37 @@ def rounds_under_loss(
     graph: Graph, lossless: RoundsPrediction, loss: Floats, epsilon: float
 ) -> int:
     """The typical rounds, from the prediction for plain push-sum and each link's loss."""
-    if not lossless.rounds or not loss.any():
-        return lossless.rounds
-    delayed = _delayed_rate(graph, lossless.rate, loss)
-    by_modes = lossless.rounds * decay_gap(lossless.rate) / decay_gap(delayed)
-    by_noise = -math.log(epsilon) / decay_gap(_noise_rate(graph, loss))
-    return max(lossless.rounds, round(max(by_modes, by_noise)))
+    if not lossless.rounds:
+        return 0
+    values = np.concatenate([part.values for part in lossless.disagreement.errors.parts])
+    ends, degree = (values.min(), values.max()), float(graph.degrees.mean())
+    return round(stretched_rounds(lossless.rounds, ends, degree, loss, epsilon))
 
 
-def _delayed_rate(graph: Graph, rate: float, loss: Floats) -> float:
+def stretched_rounds(
+    rounds: float, ends: tuple[float, float], degree: float, loss: Floats, epsilon: float
+) -> float:
+    """The same, from plain push-sum's rounds and outermost eigenvalues, and the mean degree."""
+    if not loss.any():
+        return rounds
+    # Delays slow a mode that keeps its sign, and damp one that alternates.
+    delayed = max(_delayed_rate(degree, end, loss) for end in ends)
+    by_modes = rounds * decay_gap(max(map(abs, ends))) / decay_gap(delayed)
+    by_noise = -math.log(epsilon) / decay_gap(_noise_rate(degree, loss))
+    return max(by_modes, by_noise)
+
+
+def _delayed_rate(degree: float, rate: float, loss: Floats) -> float:
     """A mode's rate z when each share is k rounds late with probability (1 - p) p^k.
 
     With m = degree + 1, it solves (m z - 1) (z - p) = (m rate - 1) (1 - p) z.
     """
     wait = float(np.mean(loss / (1 - loss)))
-    p, m = wait / (1 + wait), float(graph.degrees.mean()) + 1
+    p, m = wait / (1 + wait), degree + 1
     return float(np.abs(np.roots([m, -(m * p + 1 + (m * rate - 1) * (1 - p)), p])).max())
 
 
-def _noise_rate(graph: Graph, loss: Floats) -> float:
+def _noise_rate(degree: float, loss: Floats) -> float:
     """The rate z at which squared errors sustain themselves: sum_k variance_k z^-2(k+1) = 1.
 
     Delays too long to occur on any link in a round are left out.
@@ -49,7 +61,7 @@ def _noise_rate(graph: Graph, loss: Floats) -> float:
     chances = (1 - levels) * levels**ages
     occurring = np.minimum(counts @ levels**ages, 1) ** 2
     variances = occurring * (counts @ (chances * (1 - chances))) / len(loss)
-    variances /= graph.degrees.mean() + 1
+    variances /= degree + 1
 
     def excess(log_rate: float) -> float:
         return float(logsumexp(-2 * (ages + 1) * log_rate, b=variances))

@@ -1,0 +1,176 @@
+"""What community structure alone says of an averaging scenario: the `ensemble` section."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+
+from emulator.arrays import Floats
+from emulator.links.table import LinkTable
+from emulator.networks.graph import Graph
+from emulator.scenario.averaging import Consensus, PushSum
+from emulator.scenario.links import Attributes
+from emulator.scenario.schema import Scenario
+from emulator.theory.ensemble.blocks import Blocks
+from emulator.theory.ensemble.explain import Explanation
+from emulator.theory.ensemble.faster import accelerated_rounds, lossy_rounds
+from emulator.theory.ensemble.predict import EnsemblePrediction, predict_ensemble
+from emulator.theory.ensemble.rounds import Task
+from emulator.theory.ensemble.seconds import BlockLinks, LinkSettings, ensemble_seconds
+from emulator.theory.ensemble.spectrum import Form
+from emulator.theory.seconds import time_limits
+
+_TELLING_ROUNDS = 16
+"""Enough to see what a round's time is spent on."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A scenario without its network, as the theory of block models takes it."""
+
+    spec: Consensus | PushSum
+    dimension: int
+    links: BlockLinks | None
+    """None if single links or nodes have settings of their own."""
+
+    @classmethod
+    def of(cls, scenario: Scenario, spec: Consensus | PushSum, dimension: int) -> Self:
+        return cls(spec, dimension, _block_links(scenario))
+
+    @property
+    def task(self) -> Task:
+        if isinstance(self.spec, PushSum):
+            return Task("push-sum", self.spec.epsilon, self.dimension)
+        return Task(self.spec.weights, self.spec.epsilon, self.dimension, bool(self.spec.lazy))
+
+    @property
+    def bits(self) -> int:
+        """The payload of one message. Push-sum's has the mass too."""
+        return 64 * (self.dimension + isinstance(self.spec, PushSum))
+
+    @property
+    def accelerated(self) -> bool:
+        return isinstance(self.spec, Consensus) and self.spec.acceleration is not None
+
+    @property
+    def resends(self) -> bool:
+        return not (isinstance(self.spec, PushSum) and self.spec.running_sums)
+
+    @property
+    def timed(self) -> bool:
+        if self.links is None:
+            return False
+        kinds = self.links.inside, self.links.between
+        limited = min(self.links.uplink, *(kind.bandwidth for kind in kinds)) < np.inf
+        return bool(limited or self.links.compute or any(kind.latency for kind in kinds))
+
+    def describe(self) -> dict[str, Any]:
+        """The keys of the summary's `protocol` that tell the variants apart."""
+        if isinstance(self.spec, PushSum):
+            return {"running_sums": self.spec.running_sums, "limit": "mean"}
+        return {
+            "weights": self.spec.weights,
+            "acceleration": self.spec.acceleration,
+            "limit": "degree-weighted mean" if self.spec.weights == "neighbour" else "mean",
+        }
+
+    def rounds(self, blocks: Blocks, plain: float | None) -> float | None:
+        """This protocol's rounds, where its mixing alone would take `plain`."""
+        if not plain:
+            return plain
+        if self.accelerated:
+            return accelerated_rounds(blocks, self.task, plain)
+        if not self.resends and self.links:
+            losses = self.links.inside.loss, self.links.between.loss
+            return lossy_rounds(blocks, self.task, plain, *losses)
+        return plain
+
+    def seconds(self, blocks: Blocks, rounds: float | None) -> float | None:
+        if self.links is None or rounds is None or not self.timed:
+            return None
+        links = self.links
+        if not self.resends:
+            inside, between = (replace(kind, loss=0) for kind in (links.inside, links.between))
+            links = replace(links, inside=inside, between=between)
+        return ensemble_seconds(blocks, links, self.bits, rounds)
+
+
+def expect(blocks: Blocks, workload: Workload) -> EnsemblePrediction:
+    """Remembered, because no seed changes it and a sweep asks again for each repeat."""
+    matrix = tuple(map(tuple, blocks.probabilities))
+    return _expect(tuple(blocks.sizes), matrix, workload.task, workload.spec.theory)
+
+
+@lru_cache(maxsize=64)
+def _expect(
+    sizes: tuple[int, ...], matrix: tuple[tuple[float, ...], ...], task: Task, form: Form
+) -> EnsemblePrediction:
+    return predict_ensemble(Blocks.of(sizes, np.array(matrix)), task, form=form)
+
+
+def ensemble_section(
+    blocks: Blocks, expected: EnsemblePrediction, workload: Workload
+) -> dict[str, Any]:
+    rounds = workload.rounds(blocks, expected.rounds)
+    run = rounds if workload.spec.rounds is None else workload.spec.rounds
+    # A sample's rounds may lie below the theory's plateau.
+    plateau = expected.plateau_rounds and min(expected.plateau_rounds, expected.rounds or np.inf)
+    return {
+        "lambda2": expected.lambda2,
+        "rounds": rounds,
+        "time_s": workload.seconds(blocks, run),
+        "delta": _prevalence(blocks),
+        "critical_delta": expected.critical_delta,
+        "regime": expected.regime,
+        "plateau_rounds": workload.rounds(blocks, plateau),
+        "method": "sampled" if expected.samples else workload.spec.theory,
+        "samples": expected.samples,
+        "warnings": expected.warnings,
+    }
+
+
+def fit_section(explanation: Explanation) -> dict[str, Any]:
+    fit = explanation.fit
+    return {
+        "detected": fit.detected,
+        "sizes": fit.blocks.sizes.astype(int),
+        "matrix": fit.blocks.probabilities,
+        "modularity": fit.modularity,
+        "explained": fit.explained,
+        "degree_dispersion": fit.degree_dispersion,
+        "lambda2_ratio": explanation.lambda2_ratio,
+        "convincing": explanation.convincing,
+    }
+
+
+def communities_limit(ensemble: dict[str, Any], timed: bool) -> bool:
+    """Whether they cost more than anything else: over half of the rounds, or all there is."""
+    if ensemble.get("regime") != "bottleneck":
+        return False
+    rounds, plateau = ensemble["rounds"], ensemble["plateau_rounds"]
+    return not (timed and rounds and plateau) or rounds >= 2 * plateau
+
+
+def main_delay(graph: Graph, links: LinkTable, bits: float) -> str:
+    """What a round's time is mostly spent on, at mean delays."""
+    steady: Floats = np.broadcast_to(0.0, links.loss.shape)
+    links = replace(links, jitter=steady, loss=steady)
+    return time_limits(graph, links, bits, _TELLING_ROUNDS, seed=0).main
+
+
+def _prevalence(blocks: Blocks) -> float | None:
+    """p_in - p_out, if there is just one of each."""
+    inside = np.unique(blocks.probabilities.diagonal())
+    between = np.unique(blocks.probabilities[blocks.within == 0])
+    return float(inside[0] - between[0]) if len(inside) == len(between) == 1 else None
+
+
+def _block_links(scenario: Scenario) -> BlockLinks | None:
+    links, compute = scenario.links, scenario.compute
+    if links.latency_matrix or links.attributes != Attributes() or (compute and compute.slow):
+        return None
+    inside = links.settings()
+    between = inside | (links.between.settings() if links.between else {})
+    step = compute.time * compute.factor if compute and compute.time != "measured" else 0.0
+    return BlockLinks(LinkSettings(**inside), LinkSettings(**between), links.uplink or np.inf, step)
