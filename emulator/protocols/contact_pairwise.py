@@ -14,9 +14,9 @@ _FREE, _BUSY = b"free", b""
 
 
 class ContactPairwise(EventProtocol):
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, value: Floats | None = None) -> None:
         super().__init__(node)
-        self.value: Floats = node.data["initial"]
+        self.value: Floats = node.data["initial"] if value is None else value
         self.sent = self.value
         self.busy_until = 0.0
         self.completes = False
@@ -39,6 +39,7 @@ class ContactPairwise(EventProtocol):
             self.node.set_timer(self.busy_until, (payload - self.sent) / 2)
 
     def on_timer(self, now: float, tag: Any) -> None:
+        """The exchange is complete. Adding the change keeps whatever was learnt meanwhile."""
         self.value = self.value + tag
 
     def estimate(self, now: float) -> Floats:

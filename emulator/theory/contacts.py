@@ -1,5 +1,6 @@
 """Time to consensus when pairs of nodes average as they meet."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,8 +8,11 @@ from scipy import sparse
 
 from emulator.arrays import Floats
 from emulator.networks.contacts.plan import ContactPlan
+from emulator.scenario.contacts import MobilityNetwork
 from emulator.theory.pairwise import ExchangeTime, predict_exchanges
 
+_WAYPOINT_LEG = 0.52
+"""The mean distance between two random points of a unit square."""
 _MOST_SOURCES = 4096
 """Following only some nodes' values bounds the memory, and still gives a lower bound."""
 
@@ -40,6 +44,22 @@ def predict_over_contacts(
     groups = int(connected_components(rates, return_labels=False))
     spectral = predict_exchanges(rates, initial, epsilon) if groups == 1 else None
     return ContactPrediction(exchanges.contacts, groups, spectral, all_reached(exchanges))
+
+
+def diffusion_time(network: MobilityNetwork, exchange_rate: float, epsilon: float) -> float:
+    """How long the two sides of the square take to even out, which mean rates cannot show.
+
+    A value rides straight until its node turns or hands it over, as every other exchange does on
+    average. So it diffuses, and the longest wave decays at diffusivity x (pi / side)^2.
+    """
+    waypoints = network.model == "random-waypoint"
+    leg = _WAYPOINT_LEG * network.side if waypoints else network.mean_leg
+    handovers = exchange_rate / 2
+    riding = network.speed**2 / (2 * (handovers + network.speed / leg))
+    diffusivity = riding + handovers * network.range**2 / 4
+    # Of random first values, about 1 / sqrt(nodes) lies in that wave.
+    folds = max(-math.log(epsilon * math.sqrt(network.nodes)), 0)
+    return folds * (network.side / math.pi) ** 2 / diffusivity
 
 
 def completed_exchanges(plan: ContactPlan, takes: Floats) -> ContactPlan:

@@ -21,7 +21,7 @@ _MOST_FRAMES = 600
 _MOST_POSITIONS = 500_000
 _LONG_SILENCE = 60.0
 _SHORTEST_WAIT = 10.0
-"""Real seconds that a run lasts if the user sets no speed, unless it has too much to do for that."""
+"""Real seconds that a run lasts if the user sets no speed, unless it has too much to do."""
 _CONTACTS_A_SECOND = 1000
 _BITS_A_SECOND = 2e9
 
@@ -30,6 +30,14 @@ class ContactStudy(Study):
     """A subclass sets `plan`, and gives its graph to the constructor of `Study`."""
 
     plan: ContactPlan
+    bits: int
+    """The most that a node sends in one contact."""
+    _chosen_speed = 1.0
+
+    @property
+    def expected_time(self) -> float:
+        """About how much emulated time the run will cover."""
+        return self.plan.duration
 
     @property
     def usable(self) -> ContactPlan:
@@ -67,11 +75,26 @@ class ContactStudy(Study):
             )
         return super().save_input(folder)
 
-    def over_contacts(self, job: Job, interval: float, lasts: float, bits: float) -> Job:
-        """The job in steps of this interval. It should last about so long, at `bits` a contact."""
+    def settle_speed(self) -> None:
+        """Contacts span hours or days, so real time would be a poor default."""
+        runtime, plan, lasts = self.scenario.runtime, self.usable, self.expected_time
+        if "speed" in runtime.model_fields_set:
+            return
+        paced = lasts - Silences(long_silences(plan)).skipped_by(lasts)
+        contacts = int(np.searchsorted(plan.start, lasts))
+        work = contacts * (1 / _CONTACTS_A_SECOND + 2 * self.bits / _BITS_A_SECOND)
+        self._chosen_speed = max(float(f"{paced / max(work, _SHORTEST_WAIT):.2g}"), 1)
+        runtime = runtime.model_copy(update={"speed": self._chosen_speed})
+        self.scenario = self.scenario.model_copy(update={"runtime": runtime})
+
+    def over_contacts(self, job: Job, interval: float) -> Job:
+        """The job on the usable contacts, in steps of this interval."""
         plan = self.usable
-        silences = long_silences(plan)
-        self._settle_speed(lasts - Silences(silences).skipped_by(lasts), plan.until(lasts), bits)
+        if self._chosen_speed > 1 and self.scenario.runtime.backend != "sim":
+            self.notes.append(
+                f"runtime.speed is not set, so the run was given speed {self._chosen_speed:,g}."
+                " The speed changes no result; set it to 1 for real time."
+            )
         contacts = Contacts(
             np.arange(plan.contacts),
             plan.start,
@@ -80,23 +103,9 @@ class ContactStudy(Study):
             plan.second,
             *self.contact_links,
         )
+        silences = long_silences(plan)
         settings = replace(job.settings, shaped=True, interval=interval, silences=silences)
         return replace(job, settings=settings, contacts=contacts)
-
-    def _settle_speed(self, paced: float, plan: ContactPlan, bits: float) -> None:
-        """Contacts span hours or days, so real time would be a poor default."""
-        runtime = self.scenario.runtime
-        if "speed" in runtime.model_fields_set:
-            return
-        work = plan.contacts * (1 / _CONTACTS_A_SECOND + bits / _BITS_A_SECOND)
-        speed = max(float(f"{paced / max(work, _SHORTEST_WAIT):.2g}"), 1)
-        runtime = runtime.model_copy(update={"speed": speed})
-        self.scenario = self.scenario.model_copy(update={"runtime": runtime})
-        if runtime.backend != "sim" and speed > 1:
-            self.notes.append(
-                f"runtime.speed is not set, so emulated time was asked to run {speed:,.0f} times as"
-                " fast as real time. The speed changes no result; set it to 1 for real time."
-            )
 
 
 def long_silences(plan: ContactPlan) -> list[list[float]]:
@@ -107,3 +116,10 @@ def long_silences(plan: ContactPlan) -> list[list[float]]:
         ends - starts > _LONG_SILENCE
     ].tolist()
     return silences
+
+
+def rounds_refused(kind: str) -> InputError:
+    return InputError(
+        f"protocol.kind: {kind} works in rounds, which need links that stay; over contacts, use"
+        " pairwise, model-averaging, floating-gossip or an EventProtocol of your own"
+    )

@@ -23,13 +23,8 @@ from emulator.scenario.contacts import ContactNetwork, MobilityNetwork
 from emulator.scenario.floating import DEFAULT_BANDWIDTH, FloatingGossip
 from emulator.scenario.schema import Scenario
 from emulator.theory.floating.corrected import predict_corrected
-from emulator.theory.floating.encounters import (
-    Encounters,
-    closed_form_encounters,
-    has_closed_form,
-    measure_encounters,
-)
 from emulator.theory.floating.parameters import Parameters
+from emulator.theory.floating.predict import encounters_of, sample_zone
 from emulator.theory.floating.prediction import Prediction
 from emulator.theory.floating.published import predict_published
 from emulator.theory.floating.trace import predict_trace
@@ -42,9 +37,6 @@ _MOST_MODEL_BITS = 8 * 2**30
 
 
 class FloatingStudy(ContactStudy):
-    protocol = "emulator.protocols.floating.node:FloatingNode"
-    sampled_every = 2
-
     def __init__(self, scenario: Scenario, network: ContactNetwork, spec: FloatingGossip) -> None:
         if scenario.compute:
             raise InputError(
@@ -64,15 +56,9 @@ class FloatingStudy(ContactStudy):
         self.links = replace(self.links, bandwidth=bandwidth)
         self.check_contacts()
         self.zone = zone_of(self.plan, spec.zone_radius)
-        self.encounters: Encounters = measure_encounters(self.zone, spec.warmup)
-        if isinstance(network, MobilityNetwork) and has_closed_form(network, spec.zone_radius):
-            self.encounters = closed_form_encounters(network, spec.zone_radius)
+        self.encounters = encounters_of(network, self.spec, scenario.seed, self.zone)
         check_size(self.spec, self.zone.visits, self.plan.duration)
-        if scenario.runtime.backend != "sim" and self._bits_a_node > _MOST_MODEL_BITS:
-            raise InputError(
-                "protocol.model_size: a node's instances cross the wire at their real size, and"
-                " together may take 1 GiB; lower it, or use runtime.backend: sim"
-            )
+        self.bits = math.ceil(spec.model_size) * spec.subscribed
 
     def resolve(self, **settings: Any) -> None:
         """Fill in settings of the protocol that depend on the input."""
@@ -99,10 +85,6 @@ class FloatingStudy(ContactStudy):
     def end(self) -> float:
         return self.spec.warmup + self.spec.duration
 
-    @property
-    def _bits_a_node(self) -> float:
-        return self.spec.model_size * self.spec.subscribed
-
     @cached_property
     def parameters(self) -> Parameters:
         """For theory, all contacts have the mean link, whose latency adds to the set-up."""
@@ -110,12 +92,19 @@ class FloatingStudy(ContactStudy):
         parameters = Parameters.of(self.spec, 1 / float(seconds_per_bit.mean()))
         return replace(parameters, setup_time=parameters.setup_time + float(latency.mean()))
 
+    def trace(self, parameters: Parameters) -> Prediction:
+        """What the trace predictor makes of these settings on this network."""
+        zone, network, seed = self.zone, self.scenario.network, self.scenario.seed
+        if isinstance(network, MobilityNetwork):
+            zone = sample_zone(network, self.spec, seed)
+        return predict_trace(parameters, zone, seed, self.spec.warmup)
+
     @cached_property
     def predictions(self) -> dict[str, Prediction]:
         """By the section of the summary that each fills."""
-        parameters, seed = self.parameters, self.scenario.seed
+        parameters = self.parameters
         return {
-            "predicted": predict_trace(parameters, self.zone, seed, self.spec.warmup),
+            "predicted": self.trace(parameters),
             "corrected_mean_field": predict_corrected(parameters, self.encounters),
             "published_mean_field": predict_published(parameters, self.encounters),
         }
@@ -164,11 +153,16 @@ class FloatingStudy(ContactStudy):
             "train_load": queues.train_load,
         }
         if queues.overflow:
-            self.notes.append(f"This scenario is unstable. {queues.overflow}")
+            self.warnings.append(f"This scenario is unstable. {queues.overflow}")
         return sections
 
     def job(self) -> Job:
         spec = self.spec
+        if self.scenario.runtime.backend != "sim" and self.bits > _MOST_MODEL_BITS:
+            raise InputError(
+                "protocol.model_size: a node's instances cross the wire at their real size, and"
+                " together may take 1 GiB; lower it, or use runtime.backend: sim"
+            )
         rules = Rules(
             models=spec.models,
             model_size=spec.model_size,
@@ -182,24 +176,22 @@ class FloatingStudy(ContactStudy):
             batch_ends=metrics.batch_ends(spec).tolist(),
         )
         settings = Settings(
-            protocol=self.protocol,
+            protocol="emulator.protocols.floating.node:FloatingNode",
             parameters=asdict(rules),
             seed=self.scenario.seed,
             network_size=self.graph.nodes,
             last_step=_STEPS,
             shaped=True,
             watch_from=_STEPS,
-            sampled_steps=list(range(0, _STEPS + 1, self.sampled_every)),
+            sampled_steps=list(range(0, _STEPS + 1, 2)),
             sampled_columns=0,
         )
         job = Job(settings, Goal(None), self.graph, self.links, self.world.of_node)
-        return self.over_contacts(job, self.end / _STEPS, self.end, 2 * self._bits_a_node)
+        return self.over_contacts(job, self.end / _STEPS)
 
     def findings(self, measurement: Measurement) -> Findings:
         sections: Sections = {"measured": {"rounds": None, "error": None}}
-        tables = {}
-        if measurement.samples:
-            tables["timeline"] = metrics.timeline(measurement.samples, self.end / _STEPS)
+        tables = {"timeline": metrics.timeline(measurement.samples, self.end / _STEPS)}
         if _STEPS in measurement.samples:
             batches = measurement.samples[_STEPS]["batches"].sum(axis=0)
             found = metrics.measure(self.spec, self.world, batches)
@@ -234,8 +226,8 @@ class FloatingStudy(ContactStudy):
     def _note_doubts(self, measured: dict[str, Any], batches: int) -> None:
         if measured["discarded"] > _FAR_FROM_ASSUMED:
             self.notes.append(
-                f"{measured['discarded']:.0%} of the received instances brought nothing new and were"
-                " discarded. The mean fields assume that none are, and so overstate merging."
+                f"{measured['discarded']:.0%} of the received instances brought nothing new and"
+                " were discarded. The mean fields assume none, and so overstate merging."
             )
         if measured["trained"] < 1 - _FAR_FROM_ASSUMED:
             self.notes.append(

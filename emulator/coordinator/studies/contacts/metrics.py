@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from emulator.coordinator.studies.base import Columns
 from emulator.coordinator.studies.contacts.world import World
 from emulator.protocols.floating.meter import AGES, Totals
 from emulator.scenario.floating import FloatingGossip
+
+Samples: TypeAlias = Mapping[int, Mapping[str, Array]]
 
 _FEWEST_BATCHES, _MOST_BATCHES = 3, 10
 _LIFETIMES_A_BATCH = 2
@@ -85,24 +87,26 @@ def ratio_of_sums(above: Floats, below: Floats) -> Estimate:
     return Estimate(value, stdtrit(count - 1, 0.975) * error)
 
 
-def timeline(samples: Mapping[int, Mapping[str, Array]], interval: float) -> Columns:
+def timeline(samples: Samples, interval: float) -> Columns:
     """The state of the zone at each sampled moment, from the start of the warm-up."""
-
-    def stacked(name: str) -> Floats:
-        return np.array([sample[name] for sample in samples.values()], dtype=float)
-
-    def among_nodes_that_have(name: str) -> Floats:
-        values = stacked(name)
-        return np.nansum(values, axis=1) / np.isfinite(values).sum(axis=1)
-
-    subscriptions = stacked("subscriptions")
+    subscriptions = _stacked(samples, "subscriptions")
     in_zone = np.count_nonzero(subscriptions, axis=1)
     with np.errstate(invalid="ignore"):
-        columns = {
+        return {
             "time_s": interval * np.array(list(samples)),
             "in_zone": in_zone,
-            "availability": stacked("instances").sum(axis=1) / subscriptions.sum(axis=1),
-            "stored": stacked("stored").sum(axis=1) / in_zone,
+            "availability": _stacked(samples, "instances").sum(axis=1) / subscriptions.sum(axis=1),
+            "stored": _stacked(samples, "stored").sum(axis=1) / in_zone,
+            "staleness_s": mean_over_nodes(samples, "staleness_s"),
         }
-        optional = (name for name in ("staleness_s", "accuracy") if name in samples[0])
-        return columns | {name: among_nodes_that_have(name) for name in optional}
+
+
+def mean_over_nodes(samples: Samples, name: str) -> Floats:
+    """At each sampled moment, over the nodes for which the figure is a number."""
+    values = _stacked(samples, name)
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=1) / np.isfinite(values).sum(axis=1)
+
+
+def _stacked(samples: Samples, name: str) -> Floats:
+    return np.array([sample[name] for sample in samples.values()], dtype=float)
