@@ -104,7 +104,7 @@ class GadgetSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        default = {"kind": "complete", "nodes": min(len(rows), _DEFAULT_NODES)}
+        default = {"kind": "sbm", "sizes": [min(len(rows), _DEFAULT_NODES)], "p_in": 1}
         scenario = Scenario(
             seed=int(seed),
             network=default if self.network is None else self.network,

@@ -99,7 +99,8 @@ class PushToOne(PushSum):
     def send(self, step: int) -> Floats:
         nodes = self.nodes
         self.chosen = (self.senders_draws.at(step) * nodes.sender_degrees) // 1 == nodes.places
-        self.share = 0.5 * ((self.held[:, -1:] > self.least_mass) & (nodes.degrees[:, None] > 0))
+        sending = (self.held[:, -1:] > self.least_mass) & (nodes.degrees[:, None] > 0)
+        self.share = np.where(sending, 0.5, 0)
         return super().send(step)
 
     def chosen_links(self, step: int) -> Bools:

@@ -21,7 +21,7 @@ from emulator.theory.modes import Expansion, Spectrum
 from emulator.theory.rounds import decay_gap, mixing_spectrum
 from emulator.theory.search import first_round
 
-UNMIXED_STEPS = 0.25
+UNMIXED_STEPS = 0.1
 """The most label skew that may linger, counted in steps of learning from one class alone."""
 _PROBES = 8
 """Random directions that stand for all of a model's weights."""
@@ -126,7 +126,7 @@ def _pulls(rows: Rows, holders: Ints, optimum: Floats) -> tuple[Floats, Floats]:
         for each in (along, along**2)
     )
     variances = np.maximum(np.bincount(holders)[:, None] * squares - totals**2, 0)
-    return totals, np.sqrt(variances) * random.standard_normal(totals.shape)
+    return totals.astype(float), np.sqrt(variances) * random.standard_normal(totals.shape)
 
 
 def _gathered(kept: Floats, steps: int) -> Floats:

@@ -86,8 +86,7 @@ class CustomStudy(AgreementStudy):
 
     def findings(self, measurement: Measurement) -> Findings:
         models = measurement.estimates
-        if models is None:
-            return Findings({})
+        assert models is not None
         if measurement.first_error == 0 and self.spec.rounds is None:
             self.notes.append(
                 "The estimates agreed from the start; set protocol.rounds to run all the same."

@@ -8,6 +8,7 @@ from emulator.coordinator.studies.base import Sections, Study
 from emulator.coordinator.studies.learning.holdings import Holdings
 from emulator.networks.graph import Graph
 from emulator.runtime.assignment import Settings
+from emulator.scenario.networks import BlockModel
 from emulator.scenario.schema import Scenario
 from emulator.theory.gadget import Gossip, mixing_for_skew
 
@@ -15,6 +16,9 @@ MOST_DEFAULT_MIXING = 500
 
 
 class LearningStudy(Study):
+    bits: int
+    """The payload of one message."""
+
     def __init__(self, scenario: Scenario, graph: Graph, holdings: Holdings) -> None:
         super().__init__(scenario, graph)
         self.refuse_idle_loss()
@@ -22,7 +26,10 @@ class LearningStudy(Study):
         self.notes += holdings.notes
 
     def describe(self) -> Sections:
-        return super().describe() | {"data": self.holdings.describe()}
+        sections, network = super().describe(), self.scenario.network
+        if isinstance(network, BlockModel) and network.p_in and network.p_out:
+            sections["network"]["delta"] = network.p_in - network.p_out
+        return sections | {"data": self.holdings.describe()}
 
     def save_input(self, folder: Path) -> dict[str, Any]:
         return self.holdings.save_input(super().save_input(folder), folder)
@@ -34,7 +41,7 @@ class LearningStudy(Study):
             needed = mixing_for_skew(gossip, holdings.dataset.train, holdings.holders, steps)
         mixing = stated or min(needed, MOST_DEFAULT_MIXING)
         if mixing < needed:
-            self.notes.append(
+            self.warnings.append(
                 f"The label skew on this network calls for {needed:,} rounds of gossip a step."
                 f" With protocol.mixing at {mixing:,}, the model may be poor."
             )

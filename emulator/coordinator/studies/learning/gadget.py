@@ -28,8 +28,7 @@ class GadgetStudy(LearningStudy):
         self.gossip = Gossip.on(graph, spec.push)
         self.mixing = self._choose_mixing(spec.mixing, self.gossip, spec.steps)
         self.learning_rounds = spec.steps * self.mixing
-        self.bits = 64 * (self.task.size + 1)
-        """The payload of one message: the sums and the mass."""
+        self.bits = 64 * (self.task.size + 1)  # The sums and the mass.
 
     def describe(self) -> Sections:
         sections = super().describe()
@@ -71,7 +70,7 @@ class GadgetStudy(LearningStudy):
     def findings(self, measurement: Measurement) -> Findings:
         findings = self.task.findings(measurement, self.spec.steps, self.notes)
         sections, learnt = findings.sections, self.learning_rounds
-        if measurement.estimates is None or measurement.verdict.step < learnt:
+        if measurement.verdict.step < learnt:
             return findings
         times = measurement.times
         sections["measured"] |= {
@@ -81,7 +80,7 @@ class GadgetStudy(LearningStudy):
             "settling_time_s": times[-1] - times[learnt],
             "disagreement": measurement.first_error,
         }
-        if math.isfinite(measurement.first_error):
+        if math.isfinite(measurement.first_error) and not self.scenario.faults:
             rounds = self.gossip.rounds_to_shrink(measurement.first_error, self.spec.epsilon)
             sections["predicted"] = {
                 "conditional_settling_rounds": rounds,

@@ -23,6 +23,7 @@ class ModelAveragingStudy(LearningStudy):
     ) -> None:
         super().__init__(scenario, graph, holdings)
         self.task = ModelTask(holdings, scenario.model, scenario.folder)
+        self.bits = 64 * self.task.size
         self.modules = self.task.modules
         self.gossip = Gossip.on(graph, "metropolis")
         self.mixing = self._choose_mixing(spec.mixing, self.gossip, _STEPS)
@@ -38,7 +39,7 @@ class ModelAveragingStudy(LearningStudy):
     def predict(self) -> Sections:
         predicted = {
             "rounds": self.rounds,
-            **self.predict_time(64 * self.task.size, self.rounds),
+            **self.predict_time(self.bits, self.rounds),
             "gap": self.gossip.gap,
             "lambda2": laplacian_extremes(self.graph)[0],
         }

@@ -58,8 +58,7 @@ class Task(ABC):
     def findings(self, measurement: Measurement, steps: int, notes: list[str]) -> Findings:
         """The final scores, the baselines, and the `learning` table."""
         models = measurement.estimates
-        if models is None:
-            return Findings({})
+        assert models is not None
         sections = {"measured": self.assess(models)}
         if measurement.verdict.status != "interrupted":
             sections["baselines"] = self.baselines(steps, notes)

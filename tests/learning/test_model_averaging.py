@@ -1,0 +1,100 @@
+import asyncio
+import re
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import emulator
+from emulator.coordinator.studies.choice import plan_study
+from emulator.learning.model import Learner
+from emulator.runtime.attempt import Attempt
+
+ROOT = Path(__file__).parents[2]
+
+
+def scenario(network, folder=Path(), **changes):
+    sections = {
+        "network": network,
+        "protocol": {"kind": "model-averaging", "rounds": 20},
+        "data": {"name": "wine"},
+        "model": {"name": "SGDClassifier"},
+        "runtime": {"backend": "sim"},
+    }
+    return emulator.Scenario.from_mapping(sections | changes, folder)
+
+
+def test_one_node_is_centralized_training():
+    result = emulator.run(scenario(nx.path_graph(1)))
+    assert result.measured["accuracy"] == result.summary["baselines"]["centralized"]["accuracy"]
+
+
+def test_rounds_are_training_and_then_metropolis_averaging():
+    protocol = {"kind": "model-averaging", "rounds": 5, "mixing": 2}
+    given = scenario(nx.path_graph(3), protocol=protocol)
+    study = plan_study(given)
+    rows, recipe = study.holdings.dataset.train, study.task.recipe
+    held = study.holdings.partition.train
+    learners = [Learner(recipe, rows.take(held[node]), node) for node in range(3)]
+    metropolis = np.array([[2, 1, 0], [1, 1, 1], [0, 1, 2]]) / 3
+    models = [recipe.initial_weights] * 3
+    for rounds in (2, 2, 1):
+        trained = [each.train(model) for each, model in zip(learners, models, strict=True)]
+        models = np.linalg.matrix_power(metropolis, rounds) @ trained
+    np.testing.assert_allclose(emulator.run(given).models, models, atol=1e-9)
+
+
+def test_a_users_model_travels_to_ray_and_is_stored(session, tmp_path):
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/data.md").read_text(), re.DOTALL)
+    (tmp_path / "softmax.py").write_text(code)
+    given = scenario(nx.cycle_graph(6), tmp_path, model={"name": "softmax:Softmax"})
+    on_sim = emulator.run(given, tmp_path / "run")
+    (tmp_path / "softmax.py").unlink()
+    on_ray = session.run(emulator.load(tmp_path / "run/scenario.yaml", {"runtime": {"actors": 2}}))
+    assert on_sim.measured["accuracy"] > 0.9
+    assert np.array_equal(on_sim.models, on_ray.models)
+
+
+def test_long_training_leaves_the_event_loop_free(monkeypatch):
+    """Each step of training can end only once the loop has run something else."""
+    [assignment] = plan_study(scenario(nx.path_graph(1))).job().assignments([np.arange(1)])
+    attempt, served = Attempt(0, assignment, {}, lambda: None), []
+
+    async def rounds():
+        loop = asyncio.get_running_loop()
+
+        def train(self, weights):
+            turn = threading.Event()
+            loop.call_soon_threadsafe(turn.set)
+            served.append(turn.wait(5))
+            sum(range(4_000_000))
+            return weights
+
+        monkeypatch.setattr(Learner, "train", train)
+        for _ in range(4):
+            await attempt.work(attempt.journal.engine.broadcast)
+            await attempt.work(attempt.journal.engine.finish)
+
+    asyncio.run(rounds())
+    assert served == [True] * 4
+
+
+def test_hosts_need_neither_scikit_learn_nor_pydantic():
+    code = (
+        "import sys, emulator.protocols.gadget, emulator.protocols.model_averaging;"
+        " sys.exit('sklearn' in sys.modules or 'pydantic' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.slow
+def test_thirty_nodes_on_ray_train_an_mlp(session):
+    given = emulator.load(ROOT / "experiments/learning/mlp.yaml", {"runtime.actors": 2})
+    result = session.run(given)
+    baselines = {name: each["accuracy"] for name, each in result.summary["baselines"].items()}
+    assert baselines["centralized"] >= 0.96
+    assert result.measured["accuracy"] > max(baselines["centralized"] - 0.03, baselines["alone"])

@@ -1,0 +1,122 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import emulator
+
+PAGE = (Path(__file__).parents[2] / "docs" / "protocols.md").read_text()
+EXAMPLES = {
+    name: (code, scenario)
+    for name, code, scenario in re.findall(
+        r"`(\w+)\.py`:\n\n```python\n(.*?)```\n\n```yaml\n(.*?)```", PAGE, re.DOTALL
+    )
+}
+SIM, RAY = {"runtime.backend": "sim"}, {"runtime.actors": 2}
+
+
+@pytest.fixture
+def example(tmp_path):
+    def write(name, old="", new=""):
+        code, scenario = EXAMPLES[name]
+        assert old in code
+        (tmp_path / f"{name}.py").write_text(code.replace(old, new))
+        (tmp_path / "scenario.yaml").write_text(scenario)
+        return lambda *changes: emulator.load(
+            tmp_path / "scenario.yaml", {key: each[key] for each in changes for key in each}
+        )
+
+    return write
+
+
+@pytest.mark.parametrize(("name", "limit"), [("momentum", 14.5), ("rumour", 29)])
+def test_the_page_runs_alike_on_sim_and_ray(session, example, name, limit):
+    load = example(name)
+    on_sim, on_ray = emulator.run(load(SIM)), session.run(load(RAY))
+    assert on_sim.status == "converged"
+    np.testing.assert_allclose(on_sim.models, limit, atol=1e-8)
+    assert np.array_equal(on_sim.models, on_ray.models)
+    assert on_sim.measured["rounds"] == on_ray.measured["rounds"]
+
+
+def test_parameters_reach_a_changed_copy(example):
+    given = example("momentum")(SIM)
+    plain = emulator.run(given.changed({"protocol.parameters.momentum": 0}))
+    assert plain.measured["rounds"] > 1.5 * emulator.run(given).measured["rounds"]
+
+
+def test_a_stored_run_repeats_without_the_original_file(example, tmp_path):
+    first = emulator.run(example("rumour")(SIM), tmp_path / "run")
+    (tmp_path / "rumour.py").unlink()
+    again = emulator.run(tmp_path / "run" / "scenario.yaml")
+    assert again.samples["heard"].any()
+    assert np.array_equal(first.samples["heard"], again.samples["heard"])
+
+
+COUNTING = """
+from emulator.learning.shard import Shard
+from emulator.protocols.consensus import Consensus
+from emulator.protocols.pairwise import Pairwise
+
+class InRounds(Consensus):
+    def __init__(self, nodes):
+        super().__init__(nodes, "metropolis", lazy=False)
+        self.values = Shard.from_arrays(nodes.data).sizes[:, None]
+
+class ByEvents(Pairwise):
+    def __init__(self, node):
+        super().__init__(node, period=0.05)
+        self.value = self.value_before = Shard.from_arrays(node.data).sizes
+"""
+
+
+@pytest.mark.parametrize("name", ["InRounds", "ByEvents"])
+def test_nodes_count_their_rows(tmp_path, monkeypatch, name):
+    (tmp_path / "counting.py").write_text(COUNTING)
+    monkeypatch.chdir(tmp_path)
+    given = emulator.Scenario(
+        network={"kind": "sbm", "sizes": [7], "p_in": 1},
+        protocol=f"counting:{name}",
+        data={"name": "iris"},
+        runtime={"backend": "sim"},
+    )
+    assert emulator.run(given).measured["value"] == [pytest.approx(120 / 7)]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"protocol.kind": "momentun:Momentum"}, r"there is no .*momentun\.py"),
+        ({"protocol.kind": "momentum:Moment"}, "called Moment; it has Momentum"),
+        ({"protocol.kind": "momentum:Mixing"}, "no subclass of RoundProtocol"),
+        ({"protocol.kind": "momentum.py:Momentum"}, "write mine:Gossip"),
+        ({"protocol.parameters.beta": 1}, "'beta'; momentum:Momentum takes momentum"),
+        ({"protocol.period": "1s"}, "has rounds of its own"),
+        ({"data.split_test": True}, "training rows only"),
+    ],
+)
+def test_mistakes_in_the_scenario(example, changes, message):
+    with pytest.raises(emulator.InputError, match=message):
+        emulator.run(example("momentum")(SIM, changes))
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("momentum", "def send(self, step):", "def send(self, step)", r"momentum\.py, line 13"),
+        ("momentum", "def send", "def sent", "lacks send"),
+        ("rumour", "def estimate", "def estimates", "lacks estimate"),
+        ("rumour", "import numpy", "import nmupy", "No module named 'nmupy'"),
+    ],
+)
+def test_mistakes_in_the_module(example, name, old, new, message):
+    with pytest.raises(emulator.InputError, match=message):
+        emulator.run(example(name, old, new)(SIM))
+
+
+@pytest.mark.parametrize("backend", [SIM, pytest.param(RAY, marks=pytest.mark.slow)])
+def test_an_exception_names_its_line(example, backend):
+    load = example("momentum", "self.mix(inbox)", "self.mix(inbox) * (1 // (step - 3))")
+    with pytest.raises(emulator.RunError, match=r'(?s)momentum\.py", line 17.*ZeroDivisionError'):
+        emulator.run(load(backend))
