@@ -11,7 +11,7 @@ from emulator.errors import InputError
 
 MOST_STATE_BYTES = 2**30
 """For all nodes' models together. It keeps any one frame within protobuf's limit."""
-_ACTOR_BYTES = 70 * 2**20
+ACTOR_BYTES = 70 * 2**20
 _ACTOR_THREADS = 35
 _COPIES_OF_STATE = 12
 """Held by the coordinator and the hosts: kept steps, buffers and frames on their way."""
@@ -34,7 +34,7 @@ def check_state(rows: int, columns: int, key: str) -> None:
 def check_actors(count: int) -> None:
     """Whether this many more actors can start."""
     threads = min(_cgroup_room("pids"), _resource_limit(resource.RLIMIT_NPROC))
-    room = {"memory": _free_memory() // _ACTOR_BYTES, "threads": threads // _ACTOR_THREADS}
+    room = {"memory": _free_memory() // ACTOR_BYTES, "threads": threads // _ACTOR_THREADS}
     scarce = min(room, key=room.__getitem__)
     if count > room[scarce]:
         raise InputError(

@@ -1,5 +1,7 @@
 """How many hosts a run has, and which nodes each one holds."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from emulator.arrays import Ints
@@ -37,3 +39,14 @@ def place(graph: Graph, hosts: int) -> list[Ints]:
     # A hub may outweigh a whole share, and yet every host needs a node.
     cuts = np.maximum.accumulate(np.clip(cuts - steps, 0, graph.nodes - hosts)) + steps
     return [np.sort(ids) for ids in np.split(order, cuts)]
+
+
+def place_on_devices(graph: Graph, devices: Sequence[str]) -> dict[str, Ints]:
+    """`place`, by each host's device. With enough devices, a node runs on the one of its name, or
+    else node k on the k-th."""
+    placement = place(graph, min(len(devices), graph.nodes))
+    if graph.nodes > len(devices):
+        return dict(zip(devices, placement, strict=True))
+    names = [str(name) for name in graph.names]
+    chosen = names if set(names) <= set(devices) else devices
+    return {chosen[ids[0]]: ids for ids in placement}

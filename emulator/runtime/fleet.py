@@ -8,8 +8,9 @@ import queue
 import secrets
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import grpc
@@ -17,6 +18,7 @@ import grpc
 from emulator.errors import RunError
 from emulator.runtime import transport, wire
 from emulator.runtime.assignment import Assignment
+from emulator.runtime.credentials import Credentials, host_name
 from emulator.runtime.generated import gossip_pb2 as proto
 from emulator.runtime.journal import Outcome, Progress
 from emulator.runtime.pace import Stretch
@@ -29,21 +31,39 @@ class Hosts:
     """Idle hosts, as a back end hands them out."""
 
     addresses: Sequence[str]
-    key: str
+    key: str = ""
+    """What hosts on loopback ask of a coordinator."""
+    credentials: Credentials | None = None
+    """What all others ask."""
+    labels: Sequence[str] = ()
+    """With credentials: for whom each host's certificate was made."""
+    takes_code: bool = True
+    """Whether users' modules travel with a run. If not, they are installed already."""
+    own_data: Mapping[int, str] = field(default_factory=dict)
+    """For the agents that learn from a file of their own: how to read it."""
+
+    def endpoint(self, host: int) -> transport.Endpoint:
+        name = host_name(self.labels[host]) if self.labels else ""
+        return transport.Endpoint(self.addresses[host], name, self.credentials)
+
+    def describe(self, host: int) -> str:
+        return f"host {self.labels[host] if self.labels else host} at {self.addresses[host]}"
 
 
 class Fleet:
     """The hosts of one run. Real times that pass through here are on the coordinator's clock."""
 
     def __init__(self, hosts: Hosts) -> None:
+        self.hosts = hosts
         self.addresses = hosts.addresses
+        self.endpoints = [hosts.endpoint(host) for host in range(len(hosts.addresses))]
         self.monitoring_bytes = 0
         self.clock_uncertainty = 0.0
         self._attempt = 0
         self._offsets = [0.0] * len(self.addresses)
         self._replies: queue.SimpleQueue[tuple[int, proto.Frame]] = queue.SimpleQueue()
         self._commands: list[queue.SimpleQueue[bytes | None]] = []
-        self._channels = [transport.control_channel(address) for address in self.addresses]
+        self._channels = [transport.control_channel(endpoint) for endpoint in self.endpoints]
         self._readers = []
         metadata = [(transport.SECRET_KEY, hosts.key + secrets.token_hex(16))]
         for host, channel in enumerate(self._channels):
@@ -65,9 +85,26 @@ class Fleet:
         for reader in self._readers:
             reader.join()
 
+    def ask(self, questions: Mapping[int, proto.Frame], timeout: float) -> dict[int, proto.Frame]:
+        """Each idle host's answer, or its `failure`. One that fails does not hide the others."""
+        for host, question in questions.items():
+            self._send(host, question)
+        answers: dict[int, proto.Frame] = {}
+        deadline = time.monotonic() + timeout
+        with suppress(queue.Empty):
+            while questions.keys() - answers.keys():
+                host, frame = self._replies.get(timeout=max(deadline - time.monotonic(), 0))
+                answers.setdefault(host, frame)
+        silent = proto.Frame(failure=f"it did not answer within {timeout:g} s")
+        return dict.fromkeys(questions, silent) | answers
+
     def assign(self, assignments: Iterable[Assignment]) -> None:
         for assignment in assignments:
             message = wire.encode_assignment(assignment, self.addresses)
+            message.names.extend(endpoint.name for endpoint in self.endpoints if endpoint.name)
+            message.own_data = self.hosts.own_data.get(assignment.host, "")
+            if not self.hosts.takes_code:
+                message.modules.clear()
             self._send(assignment.host, proto.Frame(assignment=message))
         self._gather("ready")
         self._compare_clocks()
@@ -137,18 +174,19 @@ class Fleet:
         except queue.Empty:
             return None
         if frame.HasField("failure"):
-            raise RunError(f"host {host} at {self.addresses[host]} failed: {frame.failure}")
+            raise RunError(f"{self.hosts.describe(host)} failed: {frame.failure}")
         if kind == "progress":
             self.monitoring_bytes += frame.ByteSize()
         return (host, frame) if frame.HasField(kind) and frame.attempt == self._attempt else None
 
     def _read(self, host: int, call: Any) -> None:
-        joiner, reason = wire.Joiner(), "it closed the connection"
+        joiner, reason, silence = wire.Joiner(), "it closed the connection", "cannot be reached"
         try:
             for message in call:
+                silence = "died or stopped answering"
                 if (frame := joiner.feed(message)) is not None:
                     self._replies.put((host, frame))
         except grpc.RpcError:
             lost = call.code() == grpc.StatusCode.UNAVAILABLE
-            reason = f"it died or stopped answering ({call.details()})" if lost else call.details()
+            reason = f"it {silence} ({call.details()})" if lost else call.details()
         self._replies.put((host, proto.Frame(failure=reason)))

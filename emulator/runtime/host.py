@@ -2,17 +2,17 @@
 
 import asyncio
 import hmac
-import threading
-from concurrent.futures import Future
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
 
 import grpc
-import uvloop
 from google.protobuf.message import DecodeError
 
 from emulator.errors import RunError
 from emulator.runtime import transport, wire
+from emulator.runtime.assignment import Assignment
+from emulator.runtime.credentials import COORDINATOR, Credentials
 from emulator.runtime.generated import gossip_pb2 as proto
 from emulator.runtime.hosted_run import HostedRun, failure
 from emulator.runtime.peers import read_message
@@ -21,34 +21,57 @@ Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class Host:
-    """A coordinator must know the host's `key`, and peers the secret of the run.
+    """On loopback a coordinator must know the host's `key`. With `credentials`, which any other
+    interface needs, it must hold the coordinator's certificate. Peers need the secret of the run.
 
     The run's secret begins with the key, so one header serves both.
     """
 
-    def __init__(self, key: str) -> None:
+    def __init__(self, key: str = "", credentials: Credentials | None = None) -> None:
+        self.credentials = credentials
+        self.secret = ""
+        """That of the coordinator which holds the host now."""
         self._key = key
         self._busy = asyncio.Lock()
-        self._secret = ""
         self._run: HostedRun | None = None
+        self._server = transport.server()
 
-    async def serve(self, interface: str, address: Future[str]) -> None:
-        """Listen on a free port for ever, and tell which."""
-        server = transport.server()
-        methods: dict[str, Any] = {"Control": self._control, "Exchange": self._exchange}
+    async def listen(self, interface: str, port: int = 0) -> str:
+        """Start serving, by default on a free port. Returns the address."""
         handlers: dict[str, Any] = {
-            name: grpc.stream_stream_rpc_method_handler(method) for name, method in methods.items()
+            name: grpc.stream_stream_rpc_method_handler(method)
+            for name, method in self.methods().items()
         }
-        server.add_generic_rpc_handlers(
+        self._server.add_generic_rpc_handlers(
             [grpc.method_handlers_generic_handler(transport.SERVICE, handlers)]
         )
-        port = server.add_insecure_port(f"{interface}:0")
-        await server.start()
-        address.set_result(f"{interface}:{port}")
-        await server.wait_for_termination()
+        address = transport.bind(self._server, interface, port, self.credentials)
+        await self._server.start()
+        return address
+
+    async def stop(self) -> None:
+        await self._server.stop(None)
+
+    def methods(self) -> dict[str, Any]:
+        return {"Control": self._control, "Exchange": self._exchange}
+
+    async def accept(self, message: proto.Assignment) -> Assignment:
+        return wire.decode_assignment(message)
+
+    async def answer_while_idle(self, frame: proto.Frame) -> proto.Frame:
+        raise RunError("it has no assignment")
+
+    async def admit_peer(self, context: Context) -> None:
+        given = _secret_of(context).encode()
+        if not (self.secret and hmac.compare_digest(given, self.secret.encode())):
+            await context.abort(grpc.StatusCode.UNAUTHENTICATED, "not a host of this run")
 
     async def _control(self, _: object, context: Context) -> None:
         secret = _secret_of(context)
+        if self.credentials and transport.caller_name(context) != COORDINATOR:
+            await context.abort(
+                grpc.StatusCode.PERMISSION_DENIED, "only the coordinator's certificate starts a run"
+            )
         if not hmac.compare_digest(secret[: len(self._key)].encode(), self._key.encode()):
             await context.abort(grpc.StatusCode.UNAUTHENTICATED, "wrong key")
         try:  # The last run may be just ending.
@@ -57,7 +80,7 @@ class Host:
             await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "it is busy with another run")
         replies: asyncio.Queue[proto.Frame] = asyncio.Queue()
         writer = asyncio.create_task(_write_all(replies, context))
-        self._secret = secret
+        self.secret = secret
         try:
             with suppress(EOFError):
                 await self._obey(context, replies)
@@ -75,15 +98,20 @@ class Host:
                 if self._run:
                     await self._run.obey(frame)
                 elif frame.HasField("assignment"):
-                    self._run = HostedRun(frame.assignment, self._secret, replies.put_nowait)
+                    assignment, hosts = await self.accept(frame.assignment), self._hosts(frame)
+                    self._run = HostedRun(assignment, hosts, self.secret, replies.put_nowait)
                     replies.put_nowait(proto.Frame(ready=proto.Empty()))
                 else:
-                    raise RunError("it has no assignment")
+                    replies.put_nowait(await self.answer_while_idle(frame))
             except Exception as error:
                 replies.put_nowait(failure(error))
 
+    def _hosts(self, frame: proto.Frame) -> list[transport.Endpoint]:
+        listed = zip_longest(frame.assignment.addresses, frame.assignment.names, fillvalue="")
+        return [transport.Endpoint(address, name, self.credentials) for address, name in listed]
+
     async def _end_run(self) -> None:
-        run, self._run = self._run, None
+        run, self._run, self.secret = self._run, None, ""
         try:
             if run:
                 await run.close()
@@ -91,27 +119,14 @@ class Host:
             self._busy.release()
 
     async def _exchange(self, _: object, context: Context) -> None:
-        run = self._run
-        if not run or not hmac.compare_digest(_secret_of(context).encode(), self._secret.encode()):
-            await context.abort(grpc.StatusCode.UNAUTHENTICATED, "not a host of this run")
+        await self.admit_peer(context)
+        if not (run := self._run):
+            return
         with suppress(EOFError, DecodeError):
             frame = proto.Frame.FromString(await read_message(context))
-            if frame.HasField("receipt") and frame.receipt.host in run.peers:
-                await run.peers[frame.receipt.host].answer(context, frame.receipt)
-
-
-def start_in_thread(key: str, interface: str) -> str:
-    """Serve for the rest of the process's life. Returns the address."""
-    address: Future[str] = Future()
-
-    def serve() -> None:
-        try:
-            uvloop.run(Host(key).serve(interface, address))
-        except Exception as error:
-            address.set_exception(error)
-
-    threading.Thread(target=serve, name="host", daemon=True).start()
-    return address.result()
+            index, caller = frame.receipt.host, transport.caller_name(context)
+            if frame.HasField("receipt") and index in run.peers and run.hosts[index].name == caller:
+                await run.peers[index].answer(context, frame.receipt)
 
 
 def _secret_of(context: Context) -> str:

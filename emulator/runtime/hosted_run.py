@@ -2,32 +2,38 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import ExitStack
 from typing import Any
 
 from emulator.errors import RunError, describe_error
 from emulator.runtime import wire
+from emulator.runtime.assignment import Assignment
 from emulator.runtime.attempt import Attempt
 from emulator.runtime.drivers import drive
 from emulator.runtime.generated import gossip_pb2 as proto
 from emulator.runtime.pace import Stretch
 from emulator.runtime.peers import Peer
+from emulator.runtime.transport import Endpoint
 from emulator.runtime.tuning import tune_process
 from emulator.runtime.user_code import installed
 
 
 class HostedRun:
     def __init__(
-        self, message: proto.Assignment, secret: str, reply: Callable[[proto.Frame], None]
+        self,
+        assignment: Assignment,
+        hosts: Sequence[Endpoint],
+        secret: str,
+        reply: Callable[[proto.Frame], None],
     ) -> None:
-        self._assignment = wire.decode_assignment(message)
-        self._addresses = list(message.addresses)
+        self._assignment = assignment
+        self.hosts = hosts
         self._secret = secret
         self._reply = reply
         self._code = ExitStack()
         self._code.enter_context(installed(self._assignment.modules))
-        self.peers = {index: Peer(message.host, index) for index in self._assignment.peers}
+        self.peers = {index: Peer(assignment.host, index) for index in assignment.peers}
         self._attempt: Attempt | None = None
         self._dialling: list[asyncio.Task[None]] = []
         self._running: list[asyncio.Task[None]] = []
@@ -62,7 +68,7 @@ class HostedRun:
     async def _reset(self, number: int) -> None:
         self._attempt = None
         self._dialling = self._dialling or [
-            self._start(peer.dial(self._addresses[index], self._secret))
+            self._start(peer.dial(self.hosts[index], self._secret))
             for index, peer in self.peers.items()
             if index < self._assignment.host
         ]
@@ -71,7 +77,7 @@ class HostedRun:
         )
         for peer in self.peers.values():
             await peer.connected.wait()
-        tune_process(self._addresses, self._assignment.host)
+        tune_process([host.address for host in self.hosts], self._assignment.host)
         self._reply(proto.Frame(attempt=number, ready=proto.Empty()))
 
     async def _keep_reporting(self) -> None:

@@ -56,7 +56,7 @@ class Peer:
         self._unsent.extend(messages)
         self._something_to_write.set()
 
-    async def dial(self, address: str, secret: str) -> None:
+    async def dial(self, address: transport.Endpoint, secret: str) -> None:
         """Keep a stream open until cancelled, or raise if the host stays out of reach."""
         async with transport.peer_channel(address) as channel:
             exchange: Any = channel.stream_stream(f"/{transport.SERVICE}/Exchange")

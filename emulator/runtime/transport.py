@@ -1,11 +1,16 @@
 """gRPC servers and channels, with every departure from gRPC's defaults and its reason."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import grpc
 
+from emulator.runtime.credentials import Credentials
 from emulator.runtime.generated import gossip_pb2 as proto
 
 SERVICE = proto.DESCRIPTOR.services_by_name["Host"].full_name
 SECRET_KEY = "run"
+LOOPBACK = "127.0.0.1"
 
 SILENCE_LIMIT = 6.0
 """Seconds without an answer to a ping, or without a stream to a peer, after which a host is dead.
@@ -52,13 +57,57 @@ def _keepalive(every: float) -> dict[str, int]:
     }
 
 
+@dataclass(frozen=True)
+class Endpoint:
+    """A host as a caller sees it."""
+
+    address: str
+    name: str = ""
+    """What its certificate must call it."""
+    credentials: Credentials | None = None
+    """The caller's own. There are none on loopback."""
+
+    def __str__(self) -> str:
+        return self.address
+
+
+def join_address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 def server() -> grpc.aio.Server:
     return grpc.aio.server(options=list(_SERVER.items()))
 
 
-def peer_channel(address: str) -> grpc.aio.Channel:
-    return grpc.aio.insecure_channel(address, list((_CHANNEL | _keepalive(10)).items()))
+def bind(server: grpc.aio.Server, interface: str, port: int, own: Credentials | None) -> str:
+    """Returns the address. Only loopback may go without mutual TLS."""
+    address = join_address(interface, port)
+    if own:
+        tls = grpc.ssl_server_credentials([(own.key, own.certificate)], own.authority, True)
+        return join_address(interface, server.add_secure_port(address, tls))
+    if interface != LOOPBACK:
+        raise ValueError(f"listening on {interface} needs credentials")
+    return join_address(interface, server.add_insecure_port(address))
 
 
-def control_channel(address: str) -> grpc.Channel:
-    return grpc.insecure_channel(address, list((_CHANNEL | _keepalive(1)).items()))
+def caller_name(context: grpc.aio.ServicerContext[Any, Any]) -> str:
+    """What the caller's certificate calls it, or nothing on a connection without TLS."""
+    return b"".join(context.auth_context().get("x509_common_name", ())).decode()
+
+
+def peer_channel(host: Endpoint) -> grpc.aio.Channel:
+    return _channel(grpc.aio, host, ping_every=10)
+
+
+def control_channel(host: Endpoint) -> grpc.Channel:
+    return _channel(grpc, host, ping_every=1)
+
+
+def _channel(api: Any, host: Endpoint, ping_every: float) -> Any:
+    options = list((_CHANNEL | _keepalive(ping_every)).items())
+    if not (own := host.credentials):
+        return api.insecure_channel(host.address, options)
+    tls = grpc.ssl_channel_credentials(own.authority, own.key, own.certificate)
+    # Certificates hold names and not addresses, so they outlast a new DHCP lease.
+    expected = ("grpc.ssl_target_name_override", host.name)
+    return api.secure_channel(host.address, tls, [*options, expected])

@@ -1,10 +1,11 @@
 """The `runtime` section: where the nodes run."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from emulator.scenario.base import Section
+from emulator.scenario.base import InputPath, Section
 
 
 def _actor_count(given: object) -> object:
@@ -14,12 +15,39 @@ def _actor_count(given: object) -> object:
 
 
 class Runtime(Section):
-    """Where the nodes run. None of this changes the values or the rounds."""
+    """Where the nodes run. Only `device_data` changes the values or the rounds."""
 
-    backend: Literal["ray", "sim"] = "ray"
-    """Real processes that talk gRPC, or one process in virtual time."""
+    backend: Literal["ray", "testbed", "sim"] = "ray"
+    """Ray actors or real devices, which talk gRPC, or else one process in virtual time."""
+    address: str | None = None
+    """The head of a running Ray cluster, as HOST:PORT, or `auto` in a Ray job. Left out: a Ray of
+    the run's own, on this machine."""
+    inventory: InputPath | None = None
+    """The file that lists a testbed's devices."""
+    device_data: bool = False
+    """Whether devices with `data` in the inventory learn from that file, in place of a shard."""
     actors: Annotated[Literal["auto", "per-node"] | int, BeforeValidator(_actor_count)] = "auto"
     """How many Ray actors share the nodes. `auto` is one a node up to 8 nodes a CPU, and beyond
     that one a CPU and at least two."""
     speed: float = Field(default=1, gt=0)
     """The most emulated seconds that pass in a real second."""
+
+    @field_validator("address")
+    @classmethod
+    def _head_or_auto(cls, address: str | None) -> str | None:
+        if address and not re.fullmatch(r"auto|([\w.-]+|\[[\w:.]+\]):\d{1,5}", address):
+            raise ValueError(f"use auto, or the head's HOST:PORT like 10.0.0.1:6379, not {address}")
+        return address
+
+    @model_validator(mode="after")
+    def _keys_suit_the_backend(self) -> Self:
+        """`sim` takes any of them that change no result, so that one --set tries a scenario out."""
+        if self.backend == "testbed" and not self.inventory:
+            raise ValueError("the testbed back end needs inventory, the file of its devices")
+        if self.backend == "testbed" and (self.address or self.actors != "auto"):
+            raise ValueError("address and actors are for Ray; a testbed has one host a device")
+        if self.backend == "ray" and self.inventory:
+            raise ValueError("inventory needs backend: testbed")
+        if self.backend != "testbed" and self.device_data:
+            raise ValueError("device_data needs backend: testbed")
+        return self

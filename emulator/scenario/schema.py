@@ -10,13 +10,14 @@ from pydantic import (
     PrivateAttr,
     Tag,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from emulator.errors import InputError
 from emulator.scenario.averaging import Consensus, Pairwise, PushSum
-from emulator.scenario.base import Section
+from emulator.scenario.base import InputPath, Section
 from emulator.scenario.contacts import ContactNetwork
 from emulator.scenario.custom import Custom
 from emulator.scenario.data import Data
@@ -28,6 +29,7 @@ from emulator.scenario.messages import explain
 from emulator.scenario.model import Model
 from emulator.scenario.networks import StaticNetwork
 from emulator.scenario.overrides import apply_overrides
+from emulator.scenario.profile import with_profile
 from emulator.scenario.runtime import Runtime
 
 
@@ -62,6 +64,8 @@ class Scenario(Section):
     """How long messages take. Left out: no shaping, and the hosts run flat out."""
     compute: Compute | None = None
     """How long a step takes."""
+    profile: InputPath | None = Field(default=None, exclude=True)
+    """A file from `testbed check --profile`, which fills in `links` and `compute`."""
     protocol: Protocol = Consensus()
     """What the nodes do."""
     data: Data | None = None
@@ -109,6 +113,11 @@ class Scenario(Section):
         for fault, section in zip(self.faults, stated.get("faults", ()), strict=True):
             section["kind"] = fault.kind
         return self.from_mapping(apply_overrides(stated, overrides), self.folder)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _profile_fills_in(cls, given: Any, info: ValidationInfo) -> Any:
+        return with_profile(given, info)
 
     @model_validator(mode="after")
     def _every_section_is_used(self) -> Self:

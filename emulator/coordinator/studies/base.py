@@ -12,6 +12,7 @@ from emulator.coordinator.job import Job
 from emulator.coordinator.measurement import Measurement
 from emulator.errors import InputError
 from emulator.links.build import build_links
+from emulator.links.table import LinkTable
 from emulator.networks.graph import Graph
 from emulator.networks.saving import save_graph
 from emulator.runtime.user_code import Sources
@@ -106,18 +107,29 @@ class Study(ABC):
 
     def predict_time(self, bits: float, rounds: int, resend: bool = True) -> dict[str, Any]:
         """The keys of `predicted` that say how long these rounds take."""
-        if not self._stated_times:
+        if not (timing := self._timing(bits)):
             return {"time_s": None}
-        arguments = self.graph, self.links, bits, rounds, self.scenario.seed
+        arguments = *timing, bits, rounds, self.scenario.seed
         seconds = predict_seconds(*arguments, resend=resend)
         return {"time_s": seconds.time, "time_interval_s": seconds.interval}
 
     def predict_times(self, bits: float, rounds: Ints, resend: bool = True) -> Columns:
         """The column of a predicted curve that says when these rounds end."""
-        if not self._stated_times:
+        if not (timing := self._timing(bits)):
             return {}
-        arguments = self.graph, self.links, bits, rounds, self.scenario.seed
+        arguments = *timing, bits, rounds, self.scenario.seed
         return {"time_s": predict_round_times(*arguments, resend=resend)}
+
+    def _timing(self, bits: float) -> tuple[Graph, LinkTable] | None:
+        """What takes the time: the stated links, or else a testbed's real ones."""
+        runtime = self.scenario.runtime
+        if self._stated_times:
+            return self.graph, self.links
+        if runtime.backend != "testbed" or not runtime.inventory or self.links.shaped:
+            return None
+        from emulator.coordinator.calibration import measured_timing
+
+        return measured_timing(runtime.inventory, self.graph, bits, self.notes)
 
     @property
     def _stated_times(self) -> bool:

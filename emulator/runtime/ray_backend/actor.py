@@ -1,20 +1,77 @@
-"""What runs in Ray's workers."""
+"""What runs in Ray's workers. Ray only places and starts them; all else goes over their own gRPC.
 
+Imports are inside the methods, because the driver needs these classes but not NumPy or gRPC.
+"""
+
+import asyncio
 import pkgutil
-from typing import Any
+import threading
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from emulator.runtime.credentials import Credentials
+    from emulator.runtime.host import Host
+
+_Result = TypeVar("_Result")
 
 
-class HostActor:
-    """Ray only places and starts it; all else goes over the host's own gRPC server."""
+class _Serving:
+    """A host on an event loop of its own, beside the thread on which Ray calls the actor."""
+
+    def __init__(self) -> None:
+        import uvloop
+
+        self._host: Host | None = None
+        self._loop = uvloop.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, name="host", daemon=True).start()
+
+    def _wait_for(self, job: Coroutine[Any, Any, _Result]) -> _Result:
+        return asyncio.run_coroutine_threadsafe(job, self._loop).result()
+
+    async def _listen(self, interface: str, key: str, credentials: "Credentials | None") -> str:
+        from emulator.runtime.host import Host
+
+        if self._host:
+            await self._host.stop()
+        self._host = Host(key, credentials)
+        return await self._host.listen(interface)
+
+
+class HostActor(_Serving):
+    """On this machine: it listens on loopback, for a coordinator that knows the key."""
 
     def __init__(self, key: str) -> None:
-        # Imported here because the driver needs this class, but not NumPy or gRPC.
-        from emulator.runtime.host import start_in_thread
+        from emulator.runtime.transport import LOOPBACK
 
-        self._address = start_in_thread(key, "127.0.0.1")
+        super().__init__()
+        self._address = self._wait_for(self._listen(LOOPBACK, key, None))
 
     def address(self) -> str:
         return self._address
+
+
+class ClusterActor(_Serving):
+    """On a cluster: it makes a key for each run. Ray does not encrypt, so the key stays here."""
+
+    def __init__(self, interface: str) -> None:
+        super().__init__()
+        self._interface = interface
+        self._key = b""
+
+    def offer_key(self) -> tuple[str, str]:
+        """The release that it runs, and a new public key."""
+        from emulator.runtime.authority import new_key
+        from emulator.runtime.release import release
+
+        self._key, public = new_key()
+        return release(), public.decode()
+
+    def listen(self, authority: str, certificate: str) -> str:
+        from emulator.runtime.credentials import Credentials
+
+        credentials = Credentials(authority.encode(), certificate.encode(), self._key)
+        return self._wait_for(self._listen(self._interface, "", credentials))
 
 
 def call_by_name(function: str, argument: Any) -> Any:

@@ -1,43 +1,35 @@
 """The child process behind `RayPool`: it reads calls as lines of JSON, and answers some."""
 
-import ctypes
 import json
 import os
 import queue
-import shutil
 import signal
 import sys
-import tempfile
 import threading
+from collections import defaultdict
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, NoReturn
 
 import psutil
 
-from emulator.runtime.ray_backend.actor import HostActor, call_by_name
-from emulator.runtime.ray_backend.isolation import start_local
-
-_PR_SET_CHILD_SUBREAPER = 36
+from emulator.errors import RunError
+from emulator.runtime.ray_backend import isolation, processes
+from emulator.runtime.ray_backend.actor import ClusterActor, HostActor, call_by_name
+from emulator.runtime.ray_backend.machine import reach_head
 
 
 class Driver:
     def __init__(self) -> None:
         self._answers = os.fdopen(os.dup(1), "w")
         os.dup2(2, 1)  # What Ray and users' protocols print must not pass for an answer.
-        # Not the user's TMPDIR: the paths of Ray's sockets may have only 107 bytes.
-        parent = os.environ.get("RAY_TMPDIR", "/tmp")
-        self._folder = Path(tempfile.mkdtemp(prefix="gossip-emu-", dir=parent))
+        self._folder = processes.settle()
         self._requests: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._actors: list[Any] = []
 
     def serve(self) -> NoReturn:
-        os.chdir(self._folder)  # Workers import from the driver's folder, so it should be empty.
-        if sys.platform == "linux":  # Orphans of Ray's processes become ours, and can be found.
-            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         threading.Thread(target=self._read_requests, daemon=True).start()
         try:
-            start_local(self._folder)
+            self._start_ray()
             signal.signal(signal.SIGTERM, lambda *_: self._end())
             while True:
                 method, arguments = json.loads(self._requests.get())
@@ -46,6 +38,9 @@ class Driver:
             self._answer(error=str(error))
         finally:
             self._end()
+
+    def _start_ray(self) -> None:
+        isolation.start_local(self._folder)
 
     def start_actors(self, count: int, key: str) -> None:
         import ray
@@ -78,18 +73,67 @@ class Driver:
         self._end()
 
     def _end(self) -> NoReturn:
-        """Nothing in Ray is worth a graceful shutdown, which takes seconds and leaves workers."""
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Ray would report each death.
-        while descendants := psutil.Process().children(recursive=True):
-            for process in descendants:
-                with suppress(psutil.Error):
-                    process.kill()
-            with suppress(ChildProcessError):
-                for _ in descendants:
-                    os.wait()
-        shutil.rmtree(self._folder, ignore_errors=True)
-        os._exit(0)
+        processes.end_all(self._folder)
+
+
+class ClusterDriver(Driver):
+    """`_actors` are those of the coming run. Others wait on their machines for a later one."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__()
+        self._address = address
+        self._by_machine: defaultdict[str, list[Any]] = defaultdict(list)
+
+    def _start_ray(self) -> None:
+        if self._address != "auto":
+            reach_head(self._address, patience=0)
+        if not any(each.info["name"] == "raylet" for each in psutil.process_iter(["name"])):
+            raise RunError(
+                "this machine is not in the cluster; run the scenario on one that is, or first"
+                " `gossip-emu cluster join HEAD:PORT --cpus 0`"
+            )
+        isolation.connect(self._address)
+
+    def tell_machines(self) -> None:
+        import ray
+
+        machines = [
+            {
+                "id": node["NodeID"],
+                "address": node["NodeManagerAddress"],
+                "cpus": node["Resources"].get("CPU", 0),
+                "memory": node["Resources"].get("memory", 0),
+            }
+            for node in ray.nodes()  # type: ignore[no-untyped-call]
+            if node["Alive"]
+        ]
+        self._answer(result=sorted(machines, key=lambda machine: machine["address"]))
+
+    def place_actors(self, places: list[list[str]]) -> None:
+        import ray
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        actor: Any = ray.remote(num_cpus=0)(ClusterActor)
+        unused = {machine: self._by_machine[machine][::-1] for machine, _ in places}
+        self._actors = []
+        for machine, address in places:
+            if not unused[machine]:
+                there = NodeAffinitySchedulingStrategy(machine, soft=False)
+                unused[machine].append(actor.options(scheduling_strategy=there).remote(address))
+                self._by_machine[machine] += unused[machine]
+            self._actors.append(unused[machine].pop())
+
+    def tell_keys(self) -> None:
+        import ray
+
+        self._answer(result=ray.get([actor.offer_key.remote() for actor in self._actors]))
+
+    def listen(self, authority: str, certificates: list[str]) -> None:
+        import ray
+
+        pairs = zip(self._actors, certificates, strict=True)
+        self._answer(result=ray.get([actor.listen.remote(authority, own) for actor, own in pairs]))
 
 
 if __name__ == "__main__":
-    Driver().serve()
+    (ClusterDriver(sys.argv[1]) if sys.argv[1] else Driver()).serve()

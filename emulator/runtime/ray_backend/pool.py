@@ -21,11 +21,13 @@ from emulator.runtime.fleet import Hosts
 class RayPool:
     """Actors are started as they are needed, and serve one run after another."""
 
-    def __init__(self) -> None:
+    def __init__(self, address: str | None = None) -> None:
+        """Start a Ray on this machine, or with an address, join a cluster."""
+        self.address = address
         self.size = 0
         self._key = secrets.token_hex(16)
         self._driver = subprocess.Popen(
-            [sys.executable, "-P", "-m", "emulator.runtime.ray_backend.driver"],
+            [sys.executable, "-P", "-m", "emulator.runtime.ray_backend.driver", address or ""],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

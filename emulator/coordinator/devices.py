@@ -1,0 +1,92 @@
+"""A run on a testbed: which device holds which nodes, and what it must have."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from emulator.coordinator.calibration import device_network
+from emulator.coordinator.job import Job
+from emulator.coordinator.placement import place_on_devices
+from emulator.coordinator.studies.base import Study
+from emulator.coordinator.studies.choice import plan_study
+from emulator.errors import InputError, RunError
+from emulator.runtime.fleet import Fleet
+from emulator.scenario.schema import Scenario
+from emulator.testbed.agents import find_agents, identify
+from emulator.testbed.check import check, ring
+from emulator.testbed.inventory import load_inventory
+from emulator.testbed.measurements import Measurements
+
+
+def check_devices(
+    path: Path, scenario: Scenario | None, load_for: float, tell: Callable[[str], None]
+) -> Measurements:
+    """Measure a testbed and store the figures. Neighbours are the scenario's, or else a ring."""
+    inventory = load_inventory(path)
+    names = list(inventory.devices)
+    neighbours = ring(len(names))
+    if scenario:
+        graph = plan_study(scenario).graph
+        devices, _ = device_network(graph, place_on_devices(graph, names))
+        places = np.array([names.index(str(name)) for name in devices.names])
+        others = np.split(places[devices.senders], devices.adjacency.indptr[1:-1])
+        neighbours = {int(host): each.tolist() for host, each in zip(places, others, strict=True)}
+    measured = check(inventory, neighbours, load_for, tell)
+    measured.save(inventory)
+    return measured
+
+
+@contextmanager
+def on_devices(study: Study, job: Job, path: Path) -> Iterator[tuple[Job, Fleet]]:
+    """The job as the devices get it, and their agents, all found fit for it."""
+    inventory = load_inventory(path)
+    placement = place_on_devices(job.graph, list(inventory.devices))
+    hosts = find_agents(inventory, list(placement))
+    if study.scenario.runtime.device_data:
+        owners = [name for name in placement if inventory.devices[name].data]
+        reading = _reading(study, owners, len(placement))
+        hosts = replace(hosts, own_data={hosts.labels.index(name): reading for name in owners})
+        job = _without_shards(job, [int(placement[name][0]) for name in owners])
+    with Fleet(hosts) as fleet:
+        identities = identify(fleet, job.modules)
+        if lacking := [
+            hosts.labels[host] for host in hosts.own_data if not identities[host].has_data
+        ]:
+            raise RunError(
+                f"{', '.join(lacking)}: the agent was installed without its data file;"
+                " run `gossip-emu testbed install`"
+            )
+        yield job, fleet
+
+
+def _reading(study: Study, owners: Sequence[str], devices: int) -> str:
+    """How devices read their files, so that their rows fit the scenario's."""
+    data, read = study.scenario.data, study.describe().get("data")
+    if not (data and read):
+        raise InputError("runtime.device_data: add `data`, which gives the classes and test rows")
+    if not owners:
+        raise InputError("runtime.device_data: no device of this run has `data` in the inventory")
+    if devices != study.graph.nodes:
+        raise InputError(
+            f"runtime.device_data: needs a device for each node, not {devices} for"
+            f" {study.graph.nodes:,}; use a smaller network"
+        )
+    if data.scale != "none" or data.pca or data.ignore or data.categorical:
+        raise InputError(
+            "runtime.device_data: devices use their features as they are; set data.scale: none,"
+            " and leave out data.pca, data.ignore and data.categorical"
+        )
+    study.notes.append(
+        f"{', '.join(owners)} learnt from files that stayed on the devices. Row counts, the"
+        " objective, the baselines and the prediction are those of the scenario's own data."
+    )
+    options = {"label": data.label, "positive": data.positive, "class_names": list(read["classes"])}
+    return json.dumps(options | {"width": read["features"]})
+
+
+def _without_shards(job: Job, nodes: Sequence[int]) -> Job:
+    return replace(job, data=lambda ids: {} if np.isin(ids, nodes).all() else job.data(ids))

@@ -1,0 +1,103 @@
+"""What an agent measures for `testbed check`: its own speed, and its links to other agents."""
+
+import asyncio
+import time
+from collections import deque
+from typing import Any
+
+import grpc
+import numpy as np
+
+from emulator.errors import RunError
+from emulator.protocols.consensus import Consensus
+from emulator.protocols.rounds import Inbox, Nodes
+from emulator.runtime import transport, wire
+from emulator.runtime.credentials import Credentials
+from emulator.runtime.generated import gossip_pb2 as proto
+
+_PINGS = 20
+_NEIGHBOURS = 4
+_MANY_VALUES = 2**14
+_WARM_UP = 0.3
+"""The share of a load that is not counted: TCP starts slowly, and a token bucket starts full."""
+
+
+def time_steps() -> proto.StepTime:
+    fixed, large = _time_step(1), _time_step(_MANY_VALUES)
+    return proto.StepTime(fixed=fixed, per_value=max(large - fixed, 0) / _MANY_VALUES / _NEIGHBOURS)
+
+
+def _time_step(dimension: int) -> float:
+    """The processor time of one node's round of consensus."""
+    others, degrees = np.arange(1, _NEIGHBOURS + 1), np.full(_NEIGHBOURS, _NEIGHBOURS)
+    heard = np.ones((_NEIGHBOURS + 1, dimension))
+    node = Nodes(
+        ids=np.array([0]),
+        degrees=degrees[:1],
+        senders=others,
+        sender_ids=others,
+        sender_degrees=degrees,
+        places=others * 0,
+        network_size=len(heard),
+        seed=0,
+        data={"initial": heard[:1]},
+    )
+    protocol, steps, began = Consensus(node, "neighbour", False), 0, time.thread_time()
+    while (took := time.thread_time() - began) < 0.03:
+        steps += 1
+        protocol.send(steps)
+        protocol.receive(steps, Inbox(heard.copy()))
+    return took / steps
+
+
+async def measure_links(probe: proto.Probe, own: Credentials | None, secret: str) -> None:
+    """Fill in the figures of all the probe's links."""
+
+    async def measure(link: proto.Probe.Link) -> None:
+        target = transport.Endpoint(link.address, link.name, own)
+        async with transport.peer_channel(target) as channel:
+            echo: Any = channel.stream_stream(f"/{transport.SERVICE}/Echo")
+            call = echo(metadata=[(transport.SECRET_KEY, secret)], timeout=probe.load_for + 20)
+            try:
+                await _ping(call)  # The first one pays for the handshake.
+                if probe.load_for:
+                    link.rate = await _rate(call, probe.load_for)
+                else:
+                    await _round_trips(call, link)
+            except (grpc.RpcError, asyncio.InvalidStateError):
+                raise RunError(f"it cannot reach {target}: {await call.details()}") from None
+
+    await asyncio.gather(*map(measure, probe.links))
+
+
+async def _ping(call: Any) -> float:
+    began = time.monotonic()
+    await call.write(b"")
+    await call.read()
+    return time.monotonic() - began
+
+
+async def _round_trips(call: Any, link: proto.Probe.Link) -> None:
+    began = time.process_time()
+    times = [await _ping(call) for _ in range(_PINGS)]
+    link.message_cost = (time.process_time() - began) / _PINGS
+    link.round_trip = float(np.median(times))
+    link.round_trip_deviation = float(np.std(times))
+
+
+async def _rate(call: Any, seconds: float) -> float:
+    """Bits a second. Messages double until one lasts a while, and two are always on their way."""
+    size, began = 1024, time.monotonic()
+    times, totals = [0.0], [0]
+    unanswered: deque[int] = deque()
+    while times[-1] < seconds:
+        while len(unanswered) < 2:
+            await call.write(proto.Piece(data=bytes(size)).SerializeToString())
+            unanswered.append(size)
+        await call.read()
+        times.append(time.monotonic() - began)
+        totals.append(totals[-1] + unanswered.popleft())
+        if unanswered[0] == size and times[-1] - times[max(len(times) - 3, 0)] < seconds / 10:
+            size = min(2 * size, wire.PIECE_BYTES)
+    first, last = np.interp([_WARM_UP * seconds, seconds], times, totals)
+    return float(8 * (last - first) / ((1 - _WARM_UP) * seconds))

@@ -1,0 +1,85 @@
+"""Actors on the machines of a Ray cluster that is already running."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+from emulator.errors import RunError
+from emulator.runtime.credentials import COORDINATOR, host_name
+from emulator.runtime.fleet import Hosts
+from emulator.runtime.ray_backend.pool import RayPool
+from emulator.runtime.release import release
+
+_LIFETIME = timedelta(days=365)
+"""Longer than any run. The authority's key is gone as soon as the run's hosts are certified."""
+_START_PATIENCE = 300
+
+
+@dataclass(frozen=True)
+class Machine:
+    id: str
+    address: str
+    cpus: float
+    memory: float
+
+
+def spread(machines: Sequence[Machine], count: int) -> list[Machine]:
+    """The machine of each actor. Machines get runs of them, in proportion to their CPUs."""
+    totals = list(accumulate((machine.cpus for machine in machines), initial=0.0))
+    if not totals[-1]:
+        raise RunError("no machine of the cluster has a CPU to offer")
+    shares = pairwise(round(count * total / totals[-1]) for total in totals)
+    return [each for each, share in zip(machines, shares, strict=True) for _ in range(*share)]
+
+
+class ClusterPool(RayPool):
+    """Closing it ends its actors, and leaves the cluster running."""
+
+    @cached_property
+    def machines(self) -> list[Machine]:
+        """As they were when first asked for."""
+        self._ask("tell_machines")
+        return [Machine(**each) for each in self._answer()]
+
+    def prepare(self, count: int) -> None:
+        places = [[machine.id, machine.address] for machine in spread(self.machines, count)]
+        self._ask("place_actors", places=places)
+
+    def hosts(self, count: int) -> Hosts:
+        from emulator.runtime.authority import Authority
+
+        self.prepare(count)
+        self._ask("tell_keys")
+        releases, keys = zip(*self._answer(), strict=True)
+        for machine, theirs in zip(spread(self.machines, count), releases, strict=True):
+            if theirs != release():
+                raise RunError(
+                    f"the machine {machine.address} has gossip-emu {theirs} and this one"
+                    f" {release()}; install the same on all"
+                )
+        authority, labels = Authority.create(_LIFETIME), [str(host) for host in range(count)]
+        certificates = [
+            authority.certify(host_name(label), key.encode(), _LIFETIME).decode()
+            for label, key in zip(labels, keys, strict=True)
+        ]
+        self._ask("listen", authority=authority.certificate.decode(), certificates=certificates)
+        own = authority.issue(COORDINATOR, _LIFETIME)
+        return Hosts(self._answer(), credentials=own, labels=labels)
+
+
+def await_machines(address: str, count: int) -> list[Machine]:
+    """A cluster's machines. With a count, the cluster may still be starting."""
+    deadline = time.monotonic() + (_START_PATIENCE if count else 0)
+    while True:
+        try:
+            with ClusterPool(address) as pool:
+                if len(pool.machines) >= count:
+                    return pool.machines
+                raise RunError(f"only {len(pool.machines)} of {count} machines have joined")
+        except RunError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(2)

@@ -1,0 +1,40 @@
+"""Ending all of Ray's processes, from the process that started them."""
+
+import ctypes
+import os
+import shutil
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+import psutil
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def settle() -> Path:
+    """Make this process the keeper of all that Ray starts. Returns a folder for Ray's files."""
+    if sys.platform == "linux":  # Orphans of Ray's processes become ours, and can be found.
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    # Not the user's TMPDIR: the paths of Ray's sockets may have only 107 bytes.
+    folder = tempfile.mkdtemp(prefix="gossip-emu-", dir=os.environ.get("RAY_TMPDIR", "/tmp"))
+    if token_file := os.environ.get("RAY_AUTH_TOKEN_PATH"):
+        os.environ["RAY_AUTH_TOKEN_PATH"] = str(Path(token_file).resolve())
+    os.chdir(folder)  # Workers import from the driver's folder, so it should be empty.
+    return Path(folder)
+
+
+def end_all(folder: Path, status: int = 0) -> NoReturn:
+    """Nothing in Ray is worth a graceful shutdown, which takes seconds and leaves workers."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Ray would report each death.
+    while descendants := psutil.Process().children(recursive=True):
+        for process in descendants:
+            with suppress(psutil.Error):
+                process.kill()
+        with suppress(ChildProcessError):
+            for _ in descendants:
+                os.wait()
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(status)

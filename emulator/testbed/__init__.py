@@ -1,0 +1,1 @@
+"""Real devices: their inventory, keys, installation and measurements."""

@@ -1,0 +1,60 @@
+"""Reaching a testbed's agents, and naming all that are unfit before anything runs."""
+
+import socket
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from emulator.errors import RunError
+from emulator.runtime.fleet import Fleet, Hosts
+from emulator.runtime.generated import gossip_pb2 as proto
+from emulator.runtime.release import digest, release
+from emulator.runtime.transport import join_address
+from emulator.runtime.user_code import Sources
+from emulator.testbed.inventory import Inventory
+from emulator.testbed.keys import coordinator_credentials
+
+PATIENCE = 10.0
+_INSTALL = "run `gossip-emu testbed install`"
+
+
+def find_agents(inventory: Inventory, names: Sequence[str]) -> Hosts:
+    """Host names are looked up here: gRPC's own resolver knows nothing of `.local`."""
+    credentials = coordinator_credentials(inventory)
+
+    def look_up(name: str) -> str:
+        device = inventory.devices[name]
+        try:
+            found = socket.getaddrinfo(device.address, device.port, type=socket.SOCK_STREAM)
+        except (OSError, UnicodeError) as error:
+            raise RunError(f"host {name}: cannot find {device.address}: {error}") from None
+        *_, place = min(found, key=lambda each: each[0] != socket.AF_INET)
+        return join_address(str(place[0]), device.port)
+
+    with ThreadPoolExecutor(16) as threads:
+        addresses = list(threads.map(look_up, names))
+    return Hosts(addresses, credentials=credentials, labels=names, takes_code=False)
+
+
+def identify(fleet: Fleet, modules: Sources) -> list[proto.Identity]:
+    """Who each agent is, provided that all can take a run with these modules of the user's."""
+    everyone = range(len(fleet.addresses))
+    answers = fleet.ask(dict.fromkeys(everyone, proto.Frame(identify=proto.Empty())), PATIENCE)
+    faults = [
+        f"{fleet.hosts.describe(host)}: {fault}"
+        for host in everyone
+        if (fault := answers[host].failure or _unfitness(answers[host].identity, modules))
+    ]
+    if faults:
+        raise RunError("\n  ".join(["some devices are not ready:", *faults]))
+    return [answers[host].identity for host in everyone]
+
+
+def _unfitness(identity: proto.Identity, modules: Sources) -> str | None:
+    if identity.release != release():
+        return f"it has version {identity.release} and this machine {release()}; {_INSTALL}"
+    for path, content in modules.items():
+        if path not in identity.modules:
+            return f"it lacks {path}; list it under `modules` in the inventory, and {_INSTALL}"
+        if identity.modules[path] != digest(content):
+            return f"its {path} differs from the one here; {_INSTALL}"
+    return None

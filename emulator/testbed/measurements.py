@@ -1,0 +1,104 @@
+"""What a check found, as it is stored beside the inventory. Seconds and bits a second."""
+
+import math
+from functools import cached_property
+from pathlib import Path
+from statistics import median
+from typing import Self
+
+from pydantic import BaseModel, ValidationError
+
+from emulator.errors import InputError
+from emulator.scenario.loading import to_yaml
+from emulator.scenario.units import BANDWIDTH, DURATION
+from emulator.testbed.inventory import Inventory
+
+_FILE = "measured.json"
+
+
+class DeviceFigures(BaseModel):
+    version: str
+    architecture: str
+    python: str
+    clock_error_s: float
+    """How far its date is ahead of the coordinator's. Runs do not depend on it."""
+    step_s: float
+    """The processor time of one node's round of consensus on one value."""
+    per_value_s: float
+    """What each further value adds to that, for each link."""
+    message_s: float
+    """The processor time to send one message and receive one."""
+    uplink_bps: float | None
+    """The rate that all its links share, if they do."""
+
+
+class LinkFigures(BaseModel):
+    sender: str
+    receiver: str
+    round_trip_s: float
+    round_trip_deviation_s: float
+    rate_bps: float
+
+
+class Measurements(BaseModel):
+    date: str
+    devices: dict[str, DeviceFigures]
+    links: list[LinkFigures]
+    medium_bps: float | None
+    """The rate that all devices share, if they do, as on one Wi-Fi channel."""
+
+    @classmethod
+    def read(cls, inventory: Inventory) -> Self | None:
+        path = inventory.state / _FILE
+        try:
+            return cls.model_validate_json(path.read_bytes()) if path.exists() else None
+        except ValidationError:
+            raise InputError(f"{path}: is damaged; run `gossip-emu testbed check` again") from None
+
+    def save(self, inventory: Inventory) -> None:
+        (inventory.state / _FILE).write_text(self.model_dump_json(indent=2))
+
+    @cached_property
+    def probed(self) -> dict[tuple[str, str], LinkFigures]:
+        return {(link.sender, link.receiver): link for link in self.links}
+
+    def between(self, sender: str, receiver: str) -> tuple[float, float]:
+        """Round trip and rate. A pair that was not probed is judged by its ends' best links."""
+        if link := self.probed.get((sender, receiver)):
+            return link.round_trip_s, link.rate_bps
+        ends = (
+            [link for link in self.links if link.sender == sender] or self.links,
+            [link for link in self.links if link.receiver == receiver] or self.links,
+        )
+        return (
+            max(min(link.round_trip_s for link in end) for end in ends),
+            min(max(link.rate_bps for link in end) for end in ends),
+        )
+
+    def save_profile(self, path: Path) -> None:
+        """The median device and link, as `links` and `compute` for any number of nodes."""
+        devices = self.devices.values()
+        sections: dict[str, dict[str, str]] = {}
+        if self.links:
+            latency = median(link.round_trip_s for link in self.links) / 2
+            deviation = median(link.round_trip_deviation_s for link in self.links)
+            sections["links"] = {
+                "latency": DURATION.write(_rounded(latency)),
+                "jitter": DURATION.write(_rounded(min(deviation / math.sqrt(2), latency))),
+                "bandwidth": BANDWIDTH.write(
+                    _rounded(median(each.rate_bps for each in self.links))
+                ),
+            }
+            if math.isfinite(uplink := median(each.uplink_bps or math.inf for each in devices)):
+                sections["links"]["uplink"] = BANDWIDTH.write(_rounded(uplink))
+        step = median(device.step_s + device.message_s for device in devices)
+        sections["compute"] = {"time": DURATION.write(_rounded(step))}
+        heading = f"# The median of {len(devices)} devices, measured on {self.date}.\n"
+        try:
+            path.write_text(heading + to_yaml(sections))
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _rounded(amount: float) -> float:
+    return float(f"{amount:.3g}")

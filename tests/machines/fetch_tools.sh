@@ -1,0 +1,46 @@
+#!/bin/bash
+# Unpacks what the namespace tests need into a folder, from Debian's packages and PyPI.
+# Nothing is installed: this machine gets no SSH server, no user and no handler for Arm programs.
+set -euo pipefail
+
+checkout=$(realpath "$(dirname "$0")/../..")
+tools=$checkout/.venv/machine-tools
+[ -e "$tools/complete" ] && exit
+rm -rf "$tools"
+mkdir -p "$tools"/apt/{lists,archives}/partial
+: >"$tools/apt/status"
+
+apt_for() {
+    apt-get -qq -o "APT::Architecture=$1" -o "APT::Architectures=$1" -o APT::Sandbox::User=root \
+        -o "Dir::State=$tools/apt" -o "Dir::State::status=$tools/apt/status" \
+        -o "Dir::Cache=$tools/apt" "${@:2}"
+}
+
+unpack() {
+    local architecture=$1 folder=$2
+    apt_for "$architecture" update
+    (cd "$tools/apt" && apt_for "$architecture" download "${@:3}")
+    for package in "$tools"/apt/*.deb; do
+        dpkg-deb --extract "$package" "$folder"
+        rm "$package"
+    done
+}
+
+unpack "$(dpkg --print-architecture)" "$tools/native" \
+    openssh-server libwrap0 sudo qemu-user-static shellcheck \
+    python3.11-venv python3-pip-whl python3-setuptools-whl
+unpack arm64 "$tools/arm64" \
+    python3.11-minimal libpython3.11-minimal libpython3.11-stdlib libc6 libgcc-s1 libstdc++6 \
+    zlib1g libexpat1 libssl3 libffi8 libbz2-1.0 liblzma5 libuuid1
+
+pip=("$checkout/.venv/bin/pip" --quiet --disable-pip-version-check)
+wheels=(--only-binary :all: --python-version 3.11 grpcio protobuf numpy scipy typer)
+"${pip[@]}" download --dest "$tools/wheels" "${wheels[@]}"
+"${pip[@]}" install --target "$tools/arm64/packages" --root-user-action ignore \
+    --platform manylinux_2_28_aarch64 --platform manylinux_2_27_aarch64 \
+    --platform manylinux2014_aarch64 "${wheels[@]}"
+
+"$checkout/.venv/bin/python" -m compileall -q "$tools/arm64/usr/lib/python3.11"
+
+rm -r "$tools/apt"
+touch "$tools/complete"

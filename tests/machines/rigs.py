@@ -1,0 +1,139 @@
+"""A cluster and a testbed in namespaces, set up by the commands that the manual gives."""
+
+import io
+import json
+import re
+import shutil
+import zipfile
+from itertools import count
+from pathlib import Path
+
+from emulator.testbed import bundle
+from emulator.testbed.inventory import load_inventory
+from tests.machines.namespaces import COMMAND, TOOLS, await_line
+
+HERE = Path(__file__).parent
+_numbers = count()
+
+
+def write(path, sections):
+    path.write_text(json.dumps(sections))
+    return path
+
+
+def run(machine, scenario, runtime, command=COMMAND, **options):
+    """The finished process of a run from this machine, and the run's folder."""
+    name = f"run{next(_numbers)}"
+    path = write(machine.home / f"{name}.yaml", scenario | {"runtime": runtime})
+    folder = machine.home / name
+    return machine.run(*command, "run", path, "--out", folder, "--json", **options), folder
+
+
+def summary(machine, scenario, runtime, **options):
+    return json.loads(run(machine, scenario, runtime, **options)[0].stdout)
+
+
+class Cluster:
+    """A head and two members, which see none of the head's files."""
+
+    def __init__(self, lab, traced=False):
+        self._traced = traced
+        self.head, *self.members = self.machines = [lab.machine(f"ray{k}") for k in range(3)]
+        self.address = f"{self.head.address}:6379"
+        shutil.copy(HERE / "own_code.py", self.head.home)
+        head = *self.command("head"), "cluster", "head", "--cpus", 1
+        await_line(self.head.start("head", *head), "The head is at")
+        for member in self.members:
+            shutil.copytree(self.head.home / ".ray", member.home / ".ray")
+            member.shell(f"mount -t tmpfs none {self.head.home}")
+            join = "cluster", "join", self.address, "--cpus", 1
+            member.start("join", *self.command("member"), *join)
+        for member in self.members:
+            await_line(member.home / "join.log", "Joined")
+
+    def command(self, trace):
+        calls = "--trace=connect,sendto,sendmsg,sendmmsg"
+        strace = "strace", "-f", "--seccomp-bpf", "-qq", "-s0", calls, "-o", f"{trace}.trace"
+        return (*strace, *COMMAND) if self._traced else COMMAND
+
+    def addresses_tried(self):
+        """By the name of each trace."""
+        address = re.compile(r'(?:inet_addr\(|AF_INET6, )"(?:::ffff:)?([^"]+)"')
+        return {
+            f"{machine.home.name}/{path.stem}": set(address.findall(path.read_text()))
+            for machine in self.machines
+            for path in machine.home.glob("*.trace")
+        }
+
+
+class Devices:
+    """Agents on machines of their own. `pi0` is installed over SSH, and `pi1` is an aarch64."""
+
+    def __init__(self, lab, size):
+        self.coordinator = lab.machine("coordinator")
+        self.machines = {f"pi{k}": lab.machine(f"pi{k}") for k in range(size)}
+        home = self.coordinator.home
+        shutil.copy(HERE / "own_code.py", home)
+        devices = {name: {"address": each.address} for name, each in self.machines.items()}
+        devices["pi0"]["data"] = "/srv/100% $own rows.csv"
+        self.inventory = write(
+            home / "pis.yaml",
+            {"user": "pi", "modules": ["own_code"], "wheels": str(TOOLS / "wheels")}
+            | {"devices": devices},
+        )
+        self.runtime = {"backend": "testbed", "inventory": str(self.inventory)}
+        self.testbed("keys")
+        logs = [self.start_agent(name) for name in list(self.machines)[1:]]
+        _serve_ssh(self.machines["pi0"], self.coordinator)
+        self.testbed("install", "--only", "pi0")
+        for log in logs:
+            await_line(log, "ready on")
+
+    def testbed(self, command, *options, **more):
+        return self.coordinator.gossip_emu("testbed", command, self.inventory, *options, **more)
+
+    def start_agent(self, name):
+        machine, variables, command = self.machines[name], {}, COMMAND
+        (machine.home / "modules").mkdir(exist_ok=True)
+        shutil.copy(HERE / "own_code.py", machine.home / "modules")
+        if name == "pi1":
+            arm, code = TOOLS / "arm64", machine.home / "code"
+            files = bundle.common_files(load_inventory(self.inventory))
+            [wheel] = [files[each] for each in files if each.startswith("gossip_emu-")]
+            zipfile.ZipFile(io.BytesIO(wheel)).extractall(code)
+            qemu = TOOLS / "native/usr/bin/qemu-aarch64-static"
+            command = qemu, "-L", arm, arm / "usr/bin/python3.11", "-s", "-m", "emulator"
+            variables = {"PYTHONPATH": f"{code}:{arm}/packages"}
+        keys = self.inventory.with_suffix(".testbed") / "devices" / name
+        options = "--credentials", keys, "--modules", "modules"
+        return machine.start("agent", *command, "agent", *options, **variables)
+
+    def limit(self, rate):
+        for machine in self.machines.values():
+            machine.limit(rate)
+
+
+def _serve_ssh(device, client):
+    """Like a fresh Pi: a user `pi` with sudo. All changes land in overlays that only it sees."""
+    keys = client.home / ".ssh"
+    client.shell("mkdir .ssh; ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519")
+    device.shell(f"""
+        for folder in etc usr; do
+            mkdir -p /var/tmp/$folder/upper /var/tmp/$folder/work
+            layers=upperdir=/var/tmp/$folder/upper,workdir=/var/tmp/$folder/work
+            mount -t overlay none -o lowerdir={TOOLS}/native/$folder:/$folder,$layers /$folder
+        done
+        for folder in /opt /home /run /srv /var/log /var/lib; do mount -t tmpfs none $folder; done
+        mkdir /run/sshd
+        id sshd || useradd --system sshd
+        useradd --create-home --password '*' pi
+        install -D -o pi {keys}/id_ed25519.pub /home/pi/.ssh/authorized_keys
+        echo 'pi ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/pi
+        echo "127.0.1.1 $(hostname)" >>/etc/hosts
+        install {HERE}/systemctl /usr/local/bin
+        ssh-keygen -q -t ed25519 -N '' -f /run/host_key
+    """)
+    host_key = device.shell("cat /run/host_key.pub")
+    (keys / "known_hosts").write_text(f"{device.address} {host_key}")
+    sshd = "/usr/sbin/sshd", "-De", "-f", "/dev/null", "-h", "/run/host_key"
+    await_line(device.start("sshd", *sshd), "listening")
