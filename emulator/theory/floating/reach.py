@@ -6,6 +6,7 @@ the probe. Python's integers serve as sets, with a bit for each probe, so that o
 hundreds of probes.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,6 +20,7 @@ from emulator.theory.floating.transfers import Transfers
 
 _AGE_STEPS = 64
 _PROBES_PER_SCAN = 512
+_SOURCES_PER_SCAN = 3_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,8 @@ class Reach:
     transfers: Transfers
     queues: Queues
     rng: np.random.Generator
+    most_sources: float
+    """About how many visits one probe can reach, which bounds the memory of a scan."""
 
     @cached_property
     def ages(self) -> Floats:
@@ -44,7 +48,8 @@ class Reach:
         if not self._span or not len(times):
             return sources.astype(float)
         latest_first = np.argsort(-times, kind="stable")
-        for batch in np.array_split(latest_first, 1 + len(times) // _PROBES_PER_SCAN):
+        size = min(_PROBES_PER_SCAN, math.ceil(_SOURCES_PER_SCAN / self.most_sources))
+        for batch in np.split(latest_first, range(size, len(times), size)):
             gains = self._scan(times[batch], first[batch], second[batch])
             sources[batch] = self._count_sources(times[batch], *gains)
         return self._observed_by_one_of(sources, times[:, None] - self.ages)

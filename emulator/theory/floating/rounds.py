@@ -17,6 +17,12 @@ from emulator.theory.floating.queues import Queues, priority_queues
 from emulator.theory.floating.reach import Reach
 from emulator.theory.floating.transfers import CLASSES, Traffic, by_seniority, draw_transfers
 
+# How often receivers reply, relative to others of their seniority. Both are set by simulation.
+REPLYING_TO_NEWS = 0.85
+"""A node that lacks one observation is more likely to lack all."""
+REPLYING_IF_EMPTY = 0.5
+"""On the way to a node that ends up empty, receivers hold only what has expired by then."""
+
 
 class State(NamedTuple):
     """What a round assumes, and what it finds: the fields of `Traffic`, then the merges."""
@@ -46,16 +52,24 @@ class Rounds:
         visits = self.zone.visits
         return np.clip(visits.leave, *self.window) - np.clip(visits.enter, *self.window)
 
+    @property
+    def most_sources(self) -> float:
+        """How many visits subscribe to a model within one lifetime."""
+        entering = self.encounters.entry_rate * min(self.parameters.lifetime, self.window[1])
+        return self.parameters.share * (self.encounters.nodes + entering)
+
     def queues(self, state: State) -> Queues:
         return priority_queues(self.parameters, self.encounters, state.merge_rate, state.companions)
 
-    def draw(self, state: State, replying: float = 1.0) -> Reach:
+    def draw(self, state: State, replying: float = REPLYING_TO_NEWS) -> Reach:
         """Subscriptions to the followed model, and its transfers."""
         parameters, zone, rng = self.parameters, self.zone, self.rng
         subscribes = rng.random(len(zone.visits)) < parameters.share
+        replying = 1.0 if parameters.eager else replying
         traffic = Traffic(state.both_send, state.one_sends, state.holds, replying)
         transfers = draw_transfers(parameters, zone, subscribes, traffic, self.window, rng)
-        return Reach(parameters, zone.visits, subscribes, transfers, self.queues(state), rng)
+        queues = self.queues(state)
+        return Reach(parameters, zone.visits, subscribes, transfers, queues, rng, self.most_sources)
 
     def find(self, reach: Reach, pairs: int) -> State:
         """The traffic and the merges that these transfers lead to, judged by a sample of pairs."""

@@ -25,7 +25,7 @@ from emulator.theory.floating.prediction import (
     poisson_staleness,
 )
 from emulator.theory.floating.reach import Reach
-from emulator.theory.floating.rounds import Rounds, State, mean_state
+from emulator.theory.floating.rounds import REPLYING_IF_EMPTY, Rounds, State, mean_state
 from emulator.theory.floating.transfers import CLASSES
 
 ENOUGH_CONTACTS = 250_000
@@ -70,10 +70,12 @@ def _measure(rounds: Rounds, state: State) -> Prediction:
     wanted = ENOUGH_CONTACTS // (1 + len(reaches[0].transfers.arrival))
     affordable = 2 * ENOUGH_CONTACTS // rounds.zone.plan.contacts
     reaches += [rounds.draw(state) for _ in range(min(wanted, affordable, _MOST_DRAWS) - 1)]
-    effort = _affordable_effort(rounds) / len(reaches)
-    probes = effort * _PROBES
+    # Fewer probes where each may reach thousands of visits, and so says more on its own.
+    effort = float(np.clip(_MOST_SOURCES / (rounds.most_sources * _PROBES), 0.05, 1))
+    probes = effort * _PROBES / len(reaches)
+    pairs = math.ceil(math.sqrt(effort) * _PAIRS / len(reaches))
 
-    found = mean_state([rounds.find(reach, math.ceil(effort * _PAIRS)) for reach in reaches])
+    found = mean_state([rounds.find(reach, pairs) for reach in reaches])
     busy = float(np.mean([reach.transfers.busy_time for reach in reaches]) / rounds.stays.sum())
     ages = reaches[0].ages
     chances = np.concatenate([_chances(rounds, reach, probes) for reach in reaches])
@@ -82,19 +84,11 @@ def _measure(rounds: Rounds, state: State) -> Prediction:
         holds = np.concatenate([_has_instance(rounds, reach, probes) for reach in reaches])
     else:
         if reaches[0].transfers.often_cut:
-            # On every path to an empty node, receivers hold only what has expired by then. They
-            # reply about half as often as usual, so more gets through and fewer nodes stay empty.
-            quiet = (rounds.draw(state, replying=0.5) for _ in reaches)
+            # Shorter lists get through more often, so fewer nodes stay empty than `chances` says.
+            quiet = (rounds.draw(state, REPLYING_IF_EMPTY) for _ in reaches)
             chances = np.concatenate([_chances(rounds, reach, probes / 2) for reach in quiet])
         holds = -np.expm1(-newer_held(parameters, ages, chances)[:, -1])
     return Prediction(float(holds.sum()) / max(len(holds), 1), busy, rounds.queues(found), holdings)
-
-
-def _affordable_effort(rounds: Rounds) -> float:
-    """Fewer probes where each may reach thousands of visits, and so says more on its own."""
-    parameters, encounters = rounds.parameters, rounds.encounters
-    sources = parameters.share * (encounters.nodes + encounters.entry_rate * parameters.lifetime)
-    return float(np.clip(_MOST_SOURCES / (sources * _PROBES), 0.05, 1))
 
 
 def _chances(rounds: Rounds, reach: Reach, probes: float) -> Floats:
