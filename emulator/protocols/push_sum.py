@@ -5,6 +5,8 @@ import numpy as np
 from emulator.arrays import Bools, Floats
 from emulator.protocols.rounds import Inbox, Mixing, Nodes, RoundProtocol
 
+_LEAST_MASS = 1e-4
+
 
 class PushSum(RoundProtocol):
     """Each node keeps one share of what it holds, and sends one to each neighbour."""
@@ -40,7 +42,9 @@ class RunningSums(PushSum):
         self.earlier_totals: Floats | None = None
 
     def send(self, step: int) -> Floats:
-        earlier, self.total = self.total, self.total + self.held * self.share
+        # A node that has heard nothing for long stops giving, before its mass is lost in rounding.
+        given = self.held * self.share * (self.held[:, -1:] > _LEAST_MASS)
+        earlier, self.total = self.total, self.total + given
         # What the total really grew by, rounding included, so that nothing leaks.
         self.held = self.held - self.nodes.degrees[:, None] * (self.total - earlier)
         return self.total

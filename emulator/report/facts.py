@@ -112,6 +112,10 @@ def _links(links: Summary) -> Iterator[str]:
 
 def _protocol(protocol: Summary) -> Iterator[str]:
     yield protocol["kind"]
+    if "mixing" in protocol:
+        yield f"{counted(protocol['steps'], 'step')} of {counted(protocol['mixing'], 'round')}"
+    if protocol.get("push") == "one":
+        yield "pushing to one neighbour"
     if protocol.get("weights") == "metropolis":
         yield "Metropolis weights"
     if protocol.get("lazy"):

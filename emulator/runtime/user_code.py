@@ -4,11 +4,13 @@ import importlib
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from modulefinder import ModuleFinder
 from pathlib import Path
 from types import ModuleType
 from typing import TypeAlias
+
+from emulator.errors import InputError
 
 Sources: TypeAlias = Mapping[str, bytes]
 """The content of Python files, by their relative paths."""
@@ -18,8 +20,12 @@ def read_sources(folder: Path, modules: Iterable[str]) -> dict[str, bytes]:
     """Those of the modules that lie in the folder, and all that they import from there."""
     finder = ModuleFinder([str(folder)], excludes=["emulator"])
     for module in modules:
-        with suppress(ImportError):  # It may be an installed one.
+        try:
             finder.import_hook(module)
+        except ImportError:
+            continue  # It may be an installed one.
+        except SyntaxError as error:
+            raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
     paths = [Path(path) for each in finder.modules.values() if (path := vars(each)["__file__"])]
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 

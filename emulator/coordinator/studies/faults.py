@@ -28,6 +28,7 @@ from emulator.theory.faults import round_length, seconds_under_speed_changes, sl
 from emulator.theory.rounds import laplacian_extremes
 
 _UNAFFECTED = ("lambda2", "lambda_max")
+_TIMED = ("time_s", "time_interval_s", "limited_by")
 
 
 class StudyWithFaults(Study):
@@ -59,7 +60,7 @@ class StudyWithFaults(Study):
         if self._survivors.all() and self._parts == 1:
             predicted["value"] = without.get("value")
         if settings.in_rounds and not script.cuts.any():
-            predicted = without | {"time_interval_s": None, "limited_by": None}
+            predicted = {key: None if key.endswith(_TIMED) else without[key] for key in without}
             if without.get("rounds") is not None:
                 predicted["time_s"] = seconds_under_speed_changes(
                     self.graph, self.links, script, self._bits, without["rounds"], settings.seed
