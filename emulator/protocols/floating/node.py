@@ -177,8 +177,8 @@ class FloatingNode(EventProtocol):
             _, happen = self._agenda.pop()
             happen(now)
             self._await_agenda()
-        elif tag is self.running:  # Otherwise leaving has erased the task.
-            self._complete(tag, now)
+        elif self.running and tag is self.running:  # Otherwise leaving has erased the task.
+            self._complete(self.running, now)
 
     def _read_agenda(
         self, data: Mapping[str, Array]

@@ -1,0 +1,142 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import emulator
+from emulator.errors import InputError
+from emulator.networks.contacts.plan import ContactPlan
+from emulator.theory.contacts import all_reached
+
+SIM = {"backend": "sim", "actors": 2}
+CROWD = {"kind": "mobility", "nodes": 16, "side": "40m"}
+CONTACTS = st.lists(
+    st.tuples(st.integers(0, 12), st.integers(1, 4), st.permutations(range(4))), min_size=1
+).map(lambda rows: [(start, start + length, *nodes[:2]) for start, length, nodes in rows])
+
+
+def write(path, rows):
+    path.write_text("start,end,a,b\n" + "".join(",".join(map(str, row)) + "\n" for row in rows))
+    return {"kind": "trace", "path": path}
+
+
+@settings(max_examples=25)
+@given(CONTACTS, st.sampled_from([{}, {"bandwidth": "64bps"}, {"latency": "1.5s"}]))
+def test_the_sum_holds_when_contacts_coincide_or_are_cut(tmp_path_factory, rows, links):
+    network = write(tmp_path_factory.mktemp("trace") / "trace.csv", rows)
+    protocol = {"kind": "pairwise", "initial": "index"}
+    result = emulator.run(
+        {"network": network, "links": links, "protocol": protocol, "runtime": SIM}
+    )
+    nodes = len(result.models)
+    assert result.models.sum() == pytest.approx(nodes * (nodes - 1) / 2)
+    assert abs(result.samples["estimates"].sum(axis=1)).max() < 1e-12
+
+
+@given(CONTACTS)
+def test_the_lower_bound_is_when_a_product_of_matrices_fills_up(rows):
+    start, _, first, second = np.array(sorted(rows)).T
+    product, expected = np.eye(4), None
+    for time, pair in zip(start, zip(first, second, strict=True), strict=True):
+        product[list(pair)] = product[list(pair)].mean(axis=0)
+        if expected is None and product.all():
+            expected = time
+    assert all_reached(ContactPlan(range(4), start, start, first, second, 20)) == expected
+
+
+def test_the_estimate_and_the_bound_hold_for_moving_nodes():
+    result = emulator.run({"network": CROWD, "protocol": "pairwise", "runtime": SIM})
+    assert result.status == "converged"
+    assert result.measured["value"] == pytest.approx(result.predicted["value"], abs=1e-9)
+    assert result.summary["exchanges"]["lower_bound_s"] < result.measured["time_s"]
+    assert 0.6 < result.measured["time_s"] / result.predicted["time_s"] < 1.6
+
+
+def test_it_is_said_when_the_trace_ends_first(tmp_path):
+    network = write(tmp_path / "trace.csv", [(0, 1, 0, 1), (2, 3, 1, 2)])
+    result = emulator.run({"network": network, "protocol": "pairwise", "runtime": SIM})
+    assert result.status == "not-converged"
+    assert "the recording ended first" in result.summary["reason"]
+    assert "before every node can have heard" in str(result.summary["notes"])
+
+
+@pytest.mark.parametrize("links", [{}, {"bandwidth": "20bps", "latency": "1s", "jitter": "1s"}])
+def test_ray_equals_sim(session, links):
+    protocol = {"kind": "pairwise", "rounds": 20}
+    scenario = emulator.Scenario(network=CROWD, links=links, protocol=protocol, runtime=SIM)
+    real = session.run(scenario.changed({"runtime.backend": "ray", "runtime.speed": 500}))
+    assert np.array_equal(real.models, emulator.run(scenario).models)
+    assert real.summary["traffic"]["grpc_messages"] > 0
+
+
+@pytest.mark.parametrize(
+    "slower",
+    [
+        {"links.latency": "8s"},
+        {"links.bandwidth": "10bps"},
+        {"links.loss": 0.6},
+        {"links.jitter": "2s"},
+        {"compute": "8s"},
+    ],
+)
+def test_every_link_setting_has_an_effect(slower):
+    scenario = emulator.Scenario(network=CROWD, links={"latency": "2s"}, protocol="pairwise")
+    before, after = (emulator.predict(each) for each in (scenario, scenario.changed(slower)))
+    assert after["exchanges"]["count"] != before["exchanges"]["count"]
+
+
+def test_averaging_over_contacts_beats_learning_alone():
+    result = emulator.run(
+        {
+            "network": CROWD,
+            "protocol": {"kind": "model-averaging", "rounds": 25},
+            "data": {"name": "digits"},
+            "model": {"parameters": {"hidden_layer_sizes": [16]}, "local_steps": 2},
+            "runtime": SIM,
+        }
+    )
+    assert result.measured["accuracy"] > result.summary["baselines"]["alone"]["accuracy"] + 0.03
+
+
+FLOOD = """
+import numpy as np
+from emulator.protocols.events import EventProtocol
+
+class Flood(EventProtocol):
+    def __init__(self, node):
+        super().__init__(node)
+        self.largest = node.data["initial"]
+
+    def on_contact(self, now, contact):
+        self.node.transfer("largest", self.largest, bits=64)
+
+    def on_message(self, now, sender, kind, payload):
+        self.largest = np.maximum(self.largest, payload)
+
+    def estimate(self, now):
+        return self.largest
+"""
+
+
+def test_a_users_event_protocol_runs_over_contacts(tmp_path):
+    (tmp_path / "flood.py").write_text(FLOOD)
+    protocol = {"kind": "flood:Flood", "initial": "index"}
+    sections = {"network": CROWD, "protocol": protocol, "runtime": SIM}
+    result = emulator.run(emulator.Scenario.from_mapping(sections, tmp_path))
+    assert result.status == "converged"
+    assert (result.models == 15).all()
+
+
+@pytest.mark.parametrize(
+    ("protocol", "message"),
+    [
+        ({"kind": "pairwise", "period": "1s"}, "whenever they meet"),
+        ({"kind": "pairwise", "rounds": 100}, "the recording ends after"),
+        ({"kind": "gadget"}, "works in rounds"),
+        ({"kind": "emulator.protocols.push_sum:PushSum"}, "works in rounds"),
+    ],
+)
+def test_what_cannot_work_over_contacts_is_refused(tmp_path, protocol, message):
+    network = write(tmp_path / "trace.csv", [(0, 1, 0, 1), (2, 3, 1, 2)])
+    with pytest.raises(InputError, match=message):
+        emulator.inspect({"network": network, "protocol": protocol})
