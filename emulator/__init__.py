@@ -4,8 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from emulator.api.advice import advise
     from emulator.api.estimator import GadgetSVC
     from emulator.api.runs import Session, inspect, predict, run
+    from emulator.api.sweeps import SweepResult, sweep
     from emulator.coordinator.result import Result
     from emulator.errors import InputError, RunError
     from emulator.scenario.loading import load
@@ -18,10 +20,13 @@ __all__ = [
     "RunError",
     "Scenario",
     "Session",
+    "SweepResult",
+    "advise",
     "inspect",
     "load",
     "predict",
     "run",
+    "sweep",
 ]
 
 # Imported on first use: every actor imports this package, and needs almost none of it.
@@ -30,6 +35,9 @@ _HOMES = {
     "InputError": "errors",
     "RunError": "errors",
     "Scenario": "scenario.schema",
+    "SweepResult": "api.sweeps",
+    "advise": "api.advice",
+    "sweep": "api.sweeps",
     "load": "scenario.loading",
 }
 

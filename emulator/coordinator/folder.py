@@ -41,7 +41,7 @@ def save_input(folder: Path, study: Study) -> None:
         (folder / SCENARIO).touch(exist_ok=False)  # Of two runs that got this far, one stops here.
     except OSError as error:
         raise InputError(f"cannot write the results to {folder}: {error.strerror}") from None
-    with _writing_to(folder):
+    with writing_to(folder):
         sections = study.save_input(folder)
         write_sources(study.modules, folder)
         text = to_yaml(_arrays_to_files(sections, folder, "input"))
@@ -50,17 +50,17 @@ def save_input(folder: Path, study: Study) -> None:
 
 def save_result(folder: Path, result: Result) -> None:
     """Smallest first, so that a disk that fills up takes the least away."""
-    with _writing_to(folder):
-        with _replacing(folder / SUMMARY) as path:
+    with writing_to(folder):
+        with replacing(folder / SUMMARY) as path:
             path.write_text(json.dumps(result.summary, indent=2) + "\n", encoding="utf-8")
         for name, columns in result.tables.items():
-            with _replacing(folder / f"{name}.csv") as path:
+            with replacing(folder / f"{name}.csv") as path:
                 write_csv(path, list(columns), _rows(columns))
         if result.samples:
-            with _replacing(folder / SAMPLES) as path:
+            with replacing(folder / SAMPLES) as path:
                 np.savez(path, allow_pickle=False, **result.samples)
         if result.models is not None:
-            with _replacing(folder / MODELS) as path:
+            with replacing(folder / MODELS) as path:
                 np.save(path, result.models)
 
 
@@ -79,7 +79,7 @@ def _arrays_to_files(value: Any, folder: Path, name: str) -> Any:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path) -> Iterator[Path]:
     """A file is either whole or as it was, whenever the writer is stopped."""
     draft = path.with_name(f".draft-{path.name}")
     try:
@@ -90,7 +90,7 @@ def _replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _writing_to(folder: Path) -> Iterator[None]:
+def writing_to(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

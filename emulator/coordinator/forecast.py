@@ -31,7 +31,11 @@ def forecast(scenario: Scenario) -> dict[str, Any]:
 def too_large_to_draw(scenario: Scenario) -> tuple[Blocks, structure.Workload] | None:
     """A block model that would take long to draw, if the ensemble can answer in its place."""
     network, spec = scenario.network, scenario.protocol
-    if not (isinstance(network, BlockModel) and isinstance(spec, Consensus | PushSum)):
+    if (
+        scenario.faults
+        or not isinstance(network, BlockModel)
+        or not isinstance(spec, Consensus | PushSum)
+    ):
         return None
     blocks = Blocks.of(network.sizes, network.probabilities)
     large = blocks.nodes > MOST_DRAWN_NODES or blocks.edges > MOST_DRAWN_EDGES

@@ -16,10 +16,10 @@ _LINE_EVERY = 5.0
 
 
 @contextmanager
-def showing_progress() -> Iterator[Observer]:
+def showing_progress(counting: str = "round {:,} of about {:,}") -> Iterator[Observer]:
     console = Console(stderr=True)
     if not console.is_terminal:
-        yield _Lines()
+        yield _Lines(counting)
         return
     with bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
@@ -29,11 +29,12 @@ def showing_progress() -> Iterator[Observer]:
         transient=True,
         refresh_per_second=5,  # Drawing competes with the hosts for the processor.
     ) as bar:
-        yield _Bar(bar)
+        yield _Bar(counting, bar)
 
 
 class _Counting(Observer):
-    def __init__(self) -> None:
+    def __init__(self, counting: str) -> None:
+        self._counting = counting
         self._expected = 1
         self._since = (sys.maxsize, 0.0)
 
@@ -48,7 +49,7 @@ class _Counting(Observer):
         now = time.monotonic()
         if step < self._since[0]:
             self._since = (step, now)
-        done = f"round {step:,} of about {self._expected:,}"
+        done = self._counting.format(step, self._expected)
         done += f", error {error:.1e}" if math.isfinite(error) and error else ""
         done += f", speed {speed:.3g}" if speed not in (None, 1) else ""
         first, began = self._since
@@ -62,8 +63,8 @@ class _Counting(Observer):
 
 
 class _Bar(_Counting):
-    def __init__(self, bar: bars.Progress) -> None:
-        super().__init__()
+    def __init__(self, counting: str, bar: bars.Progress) -> None:
+        super().__init__(counting)
         self._bar = bar
         self._task = bar.add_task("", total=None, remaining="")
 
@@ -81,8 +82,8 @@ class _Bar(_Counting):
 class _Lines(_Counting):
     """Silent on short work."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, counting: str) -> None:
+        super().__init__(counting)
         self._last_line = time.monotonic()
 
     def stage(self, doing: str) -> None:

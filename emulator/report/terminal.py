@@ -27,7 +27,7 @@ def print_summary(summary: Summary, folder: Path | None = None) -> None:
     lines.add_column(style="bold")
     for topic, line in [*setup(summary), *(("Note", note) for note in summary["notes"])]:
         lines.add_row(topic, printable(line))
-    _print_trimmed(console, lines)
+    print_trimmed(console, lines)
     if rows := comparison(summary):
         columns = [0, 1, 2, 3] if "measured" in summary else [0, 2]
         table = Table(box=box.SIMPLE_HEAD)
@@ -36,14 +36,14 @@ def print_summary(summary: Summary, folder: Path | None = None) -> None:
             table.add_column(heading, justify="right" if column else "left")
         for row in rows:
             table.add_row(*(row[column] for column in columns))
-        _print_trimmed(console, table)
+        print_trimmed(console, table)
     if status := summary.get("status"):
         style = _STATUS_STYLES.get(status, "yellow")
         console.print(status.replace("-", " ").capitalize() + ".", style=f"bold {style}", end="")
         console.print(f" Results are in {folder}" if folder else "", soft_wrap=True)
 
 
-def _print_trimmed(console: Console, table: Table) -> None:
+def print_trimmed(console: Console, table: Table) -> None:
     with console.capture() as captured:
         console.print(table)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))

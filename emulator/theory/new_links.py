@@ -1,5 +1,6 @@
 """The links whose addition speeds consensus up most."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +19,7 @@ class NewLinks:
     lambda2: tuple[float, ...]
     """Before any of them, and after each."""
     graph: Graph
-    """With all of them, and without link attributes."""
+    """With all of them. They have no link attributes."""
 
 
 def best_new_links(graph: Graph, count: int) -> NewLinks:
@@ -33,10 +34,20 @@ def best_new_links(graph: Graph, count: int) -> NewLinks:
             return NewLinks(tuple(pairs), tuple(lambda2), graph)
         first, second = _best_pair(graph, shape, lambda2[-1])
         pairs.append((first, second))
-        ends = np.append(graph.senders, first), np.append(graph.receivers, second)
-        graph = replace(
-            graph, adjacency=adjacency_from_edges(graph.nodes, *ends), link_attributes={}
-        )
+        graph = with_edges(graph, pairs[-1:])
+
+
+def with_edges(graph: Graph, pairs: Sequence[tuple[int, int]]) -> Graph:
+    """The graph with these edges, which it lacks."""
+    first, second = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
+    senders = np.concatenate([graph.senders, first, second])
+    receivers = np.concatenate([graph.receivers, second, first])
+    attributes = {
+        name: np.append(values, [None] * 2 * len(first))[np.lexsort((senders, receivers))]
+        for name, values in graph.link_attributes.items()
+    }
+    adjacency = adjacency_from_edges(graph.nodes, senders, receivers)
+    return replace(graph, adjacency=adjacency, link_attributes=attributes)
 
 
 def _best_pair(graph: Graph, shape: Floats, lambda2: float) -> tuple[int, int]:

@@ -1,0 +1,106 @@
+"""Running a scenario over lists and ranges of its keys."""
+
+import json
+from collections.abc import Mapping
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import Any
+
+from emulator.api.runs import ScenarioLike, Session
+from emulator.coordinator.folder import SUMMARY, replacing, writing_to
+from emulator.coordinator.measurement import Observer
+from emulator.coordinator.sweeps.points import plan_points
+from emulator.coordinator.sweeps.result import SweepResult
+from emulator.coordinator.sweeps.schedule import carry_out
+from emulator.coordinator.sweeps.store import default_folder, open_store
+from emulator.files.writing import write_csv
+from emulator.scenario.sweep import Design, load_sweep
+
+__all__ = ["SweepInterrupted", "SweepResult", "sweep"]
+
+TABLE = "results.csv"
+
+
+class SweepInterrupted(KeyboardInterrupt):
+    """Ctrl-C ended the sweep. `result` holds the runs that had ended."""
+
+    def __init__(self, result: SweepResult) -> None:
+        super().__init__()
+        self.result = result
+
+
+def sweep(
+    scenario: ScenarioLike,
+    axes: Mapping[str, Any] | None = None,
+    *,
+    repeats: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    out: str | Path | bool = False,
+    parallel: bool | None = None,
+    session: Session | None = None,
+    observer: Observer | None = None,
+) -> SweepResult:
+    """Run a sweep, or a plain scenario over `axes` such as `{"network.p_out": [0.01, 0.1]}`.
+
+    The table and figures go to the folder `out`, where a later call resumes; True picks one under
+    runs/. Simulated runs move to Ray's workers once that pays, or as `parallel` says.
+    """
+    observer = observer or Observer()
+    changes = {**(overrides or {}), **({} if repeats is None else {"repeats": repeats})}
+    loaded = load_sweep(scenario, axes, changes)
+    observer.stage("checking the points")
+    points = plan_points(loaded)
+    runs = {run.key: run for point in points for run in point.runs}
+    if out is True:
+        out = default_folder(
+            Path(scenario).stem if isinstance(scenario, str | Path) else "sweep", runs
+        )
+    folder = Path(out) if out else None
+
+    with open_store(folder, runs) as store:
+        resumed = len(store.rows)
+        waiting = [run for key, run in runs.items() if key not in store.rows]
+        observer.expect(len(runs))
+        observer.advance(resumed, 0, None)
+        try:
+            with (
+                nullcontext(session) if session else Session() as serving,
+                closing(
+                    carry_out(waiting, loaded.design.measure, serving.backends, parallel)
+                ) as ends,
+            ):
+                for run, row in ends:
+                    store.add(run.key, row)
+                    observer.advance(len(store.rows), 0, None)
+        except KeyboardInterrupt:
+            pass
+        finally:
+            result = SweepResult.gather(loaded.axes, points, store.rows, resumed, folder)
+            if folder:
+                _save_tables(result, folder)
+        if result.status == "interrupted":
+            raise SweepInterrupted(result)
+        if folder:
+            observer.stage("drawing")
+            _save_figures(result, loaded.design, folder)
+    return result
+
+
+def _save_tables(result: SweepResult, folder: Path) -> None:
+    with writing_to(folder):
+        with replacing(folder / TABLE) as path:
+            write_csv(path, result.columns, (row.values() for row in result.rows))
+        with replacing(folder / SUMMARY) as path:
+            path.write_text(json.dumps(result.summary, indent=2) + "\n", encoding="utf-8")
+
+
+def _save_figures(result: SweepResult, design: Design, folder: Path) -> None:
+    if not design.formats or design.figures == {}:
+        return
+    from emulator.report.figures.style import save
+    from emulator.report.figures.sweep import sweep_figures
+
+    with writing_to(folder):
+        for name, figure in sweep_figures(result, design.figures):
+            for suffix in design.formats:
+                save(figure, folder / f"{name}.{suffix}")

@@ -1,0 +1,1 @@
+"""What would make consensus faster: another protocol, new links, or a higher p_out."""

@@ -1,0 +1,115 @@
+"""Meeting a deadline: by a higher p_out in a block model, and by new links in any other graph."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from emulator.coordinator.studies.averaging import AveragingStudy
+from emulator.coordinator.studies.structure import Workload
+from emulator.errors import InputError
+from emulator.networks.graph import Graph
+from emulator.scenario.units import DURATION
+from emulator.theory.ensemble.blocks import Blocks
+from emulator.theory.ensemble.deadline import least_p_out, safe_rounds
+from emulator.theory.new_links import best_new_links, with_edges
+
+MOST_NEW_LINKS = 200
+_CHANCE_MARGIN = 1.15
+"""Lost messages and jitter make single runs longer than the typical one."""
+_ACCELERATION_MARGIN = 1.05
+
+
+@dataclass(frozen=True)
+class Deadline:
+    amount: float
+    unit: str
+    """`rounds` or `s`."""
+
+    @classmethod
+    def of(cls, given: int | str) -> Self:
+        if match := re.fullmatch(r"\s*(\d{1,15})\s*(rounds?)?\s*", str(given), re.IGNORECASE):
+            deadline = cls(int(match[1]), "rounds")
+        else:
+            try:
+                deadline = cls(DURATION.parse(given), "s")
+            except ValueError as error:
+                raise InputError(f"deadline: {error}, or as a whole number of rounds") from None
+        if not deadline.amount:
+            raise InputError("deadline: must be above 0")
+        return deadline
+
+
+def by_p_out(blocks: Blocks, workload: Workload, deadline: Deadline) -> dict[str, Any]:
+    """`expected` is what 95% of runs keep to, or else the least that any p_out offers."""
+    if deadline.unit == "s" and workload.links is None:
+        raise InputError(
+            "deadline: seconds for a block model need links and nodes that are all alike, apart"
+            " from links.between; give the deadline in rounds"
+        )
+
+    def cost(plain: float, model: Blocks) -> float:
+        rounds = workload.rounds(model, plain) if math.isfinite(plain) else None
+        if rounds is None:
+            return math.inf
+        rounds = _with_margins(
+            rounds, workload, deadline, bool(workload.links and workload.links.random)
+        )
+        return rounds if deadline.unit == "rounds" else workload.seconds(model, rounds) or 0.0
+
+    found = least_p_out(
+        blocks, workload.task, deadline.amount, lambda plain, p: cost(plain, blocks.with_p_out(p))
+    )
+    now = cost(safe_rounds(blocks, workload.task), blocks)
+    return {
+        "met": now <= deadline.amount,
+        "feasible": found.p_out is not None or now <= deadline.amount,
+        "p_out": found.p_out and min(_rounded_up(found.p_out), 1.0),
+        "expected": found.cost,
+    }
+
+
+def by_new_links(study: AveragingStudy, deadline: Deadline) -> tuple[dict[str, Any], Graph]:
+    """The fewest of the best links that do it, from any typical start; and the graph with them."""
+
+    def cost(count: int) -> float:
+        trial = AveragingStudy(study.scenario, with_edges(study.graph, pairs[:count]), study.spec)
+        rounds = float(trial.rounds_to_agree)
+        if rounds and not trial.accelerated:  # This start may be a lucky one.
+            rounds *= max(1, trial.plain.estimate / trial.plain.rounds)
+        rounds = _with_margins(rounds, trial.workload, deadline, trial.links.random)
+        if deadline.unit == "rounds":
+            return rounds
+        return trial.predict_time(trial.bits, rounds, resend=trial.resend)["time_s"] or 0.0
+
+    pairs: tuple[tuple[int, int], ...] = ()
+    failing, expected = -1, cost(0)
+    while expected > deadline.amount and failing < len(pairs) < MOST_NEW_LINKS:
+        failing = len(pairs)
+        more = min(max(failing, 1), MOST_NEW_LINKS - failing)
+        pairs += best_new_links(with_edges(study.graph, pairs), more).pairs
+        expected = cost(len(pairs))
+    while expected <= deadline.amount and len(pairs) - failing > 1:
+        if (found := cost(middle := (failing + len(pairs)) // 2)) <= deadline.amount:
+            pairs, expected = pairs[:middle], found
+        else:
+            failing = middle
+    feasible = expected <= deadline.amount
+    answer = {"met": feasible and not pairs, "feasible": feasible, "expected": expected}
+    return answer | {"new_links": len(pairs)}, with_edges(study.graph, pairs)
+
+
+def _with_margins(rounds: float, workload: Workload, deadline: Deadline, random: bool) -> int:
+    if workload.accelerated and rounds:
+        rounds = rounds * _ACCELERATION_MARGIN + 1
+    if random and (deadline.unit == "s" or not workload.resends):
+        rounds *= _CHANCE_MARGIN
+    return math.ceil(rounds)
+
+
+def _rounded_up(value: float) -> float:
+    """To three digits."""
+    step = 10.0 ** (np.floor(np.log10(value)) - 2)
+    return float(f"{math.ceil(value / step - 1e-9) * step:.3g}")

@@ -1,0 +1,122 @@
+"""The averaging protocols, ranked by what they would cost on one network."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from emulator.coordinator.forecast import too_large_to_draw
+from emulator.coordinator.studies import structure
+from emulator.coordinator.studies.averaging import AveragingStudy
+from emulator.coordinator.studies.pairwise import PairwiseStudy
+from emulator.errors import InputError
+from emulator.networks.graph import Graph
+from emulator.scenario.averaging import Agreement, Consensus, Pairwise, PushSum
+from emulator.scenario.schema import Scenario
+from emulator.theory.modes import DENSE_NODES
+
+Spec = Consensus | PushSum | Pairwise
+
+
+@dataclass(frozen=True)
+class Option:
+    spec: Spec
+    rounds: float
+    time_s: float | None
+    bytes: float
+    """The payload of all messages, with those that are sent again."""
+
+    @property
+    def limit(self) -> str:
+        weighted = isinstance(self.spec, Consensus) and self.spec.weights == "neighbour"
+        return "degree-weighted mean" if weighted else "mean"
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "name": protocol_name(self.spec),
+            "limit": self.limit,
+            "rounds": round(self.rounds),
+            "time_s": self.time_s,
+            "bytes": round(self.bytes),
+        }
+
+
+def protocol_name(spec: Spec) -> str:
+    traits = {
+        "Metropolis weights": getattr(spec, "weights", None) == "metropolis",
+        "lazy": getattr(spec, "lazy", None),
+        "Chebyshev": getattr(spec, "acceleration", None),
+        "running sums": getattr(spec, "running_sums", None),
+    }
+    return ", ".join([spec.kind, *(trait for trait, present in traits.items() if present)])
+
+
+def rank_protocols(scenario: Scenario, own: Spec, graph: Graph | None) -> list[Option]:
+    """Fastest first, then thriftiest. Without a graph, for the scenario's block model."""
+    options = []
+    for spec in _candidates(scenario, own, graph):
+        try:
+            options.append(assess(scenario, spec, graph))
+        except InputError:  # Such as resending, on links that lose messages and take no time.
+            if spec is own:
+                raise
+    return sorted(options, key=lambda option: (option.time_s or option.rounds, option.bytes))
+
+
+def assess(scenario: Scenario, spec: Spec, graph: Graph | None) -> Option:
+    scenario = scenario.model_copy(update={"protocol": spec})
+    if graph is None:
+        return _on_blocks(scenario)
+    if isinstance(spec, Pairwise):
+        return _pairwise(PairwiseStudy(scenario, graph, spec))
+    study = AveragingStudy(scenario, graph, spec)
+    rounds = study.rounds_to_agree
+    attempts = np.sum(1 / (1 - study.links.loss)) if study.resend else 2 * graph.edges
+    time = study.predict_time(study.bits, rounds, resend=study.resend)["time_s"]
+    return Option(spec, rounds, time, rounds * float(attempts) * study.bits / 8)
+
+
+def _candidates(scenario: Scenario, own: Spec, graph: Graph | None) -> Iterator[Spec]:
+    """The scenario's own protocol, and the others with the same task."""
+    task = {key: getattr(own, key) for key in own.model_fields_set & set(Agreement.model_fields)}
+    others: list[Spec] = [
+        Consensus(),
+        Consensus(acceleration="chebyshev"),
+        Consensus(weights="metropolis"),
+        Consensus(weights="metropolis", acceleration="chebyshev"),
+        PushSum(),
+    ]
+    if any(
+        kind and kind.settings().get("loss") for kind in (scenario.links, scenario.links.between)
+    ):
+        others.append(PushSum(running_sums=True))
+    # Its rounds are no rounds of the others, so only seconds can compare them.
+    if graph and graph.nodes <= DENSE_NODES and assess(scenario, own, graph).time_s:
+        others.append(Pairwise())
+    yield own
+    for spec in others:
+        if protocol_name(spec) != protocol_name(own):
+            yield spec.model_copy(update=task)
+
+
+def _pairwise(study: PairwiseStudy) -> Option:
+    periods, success = study.prediction.periods, study.prediction.success
+    # An exchange is an offer and its answer. A refused offer travels too, and a refusal is empty.
+    free = np.sqrt(success)
+    attempts = np.mean(1 / (1 - study.links.loss)) if study.graph.edges else 0
+    payloads = periods * study.graph.nodes * (free + success) * attempts
+    return Option(study.spec, periods, periods * study.period, float(payloads) * study.bits / 8)
+
+
+def _on_blocks(scenario: Scenario) -> Option:
+    undrawn = too_large_to_draw(scenario)
+    assert undrawn is not None
+    blocks, workload = undrawn
+    rounds = workload.rounds(blocks, structure.expect(blocks, workload).rounds)
+    if rounds is None or workload.links is None:
+        raise InputError("network: theory sees no convergence at such low degrees; raise p_in")
+    loss = np.where(blocks.within, workload.links.inside.loss, workload.links.between.loss)
+    attempts = float(np.sum(blocks.links / (1 - loss * workload.resends)))
+    time = workload.seconds(blocks, rounds)
+    return Option(workload.spec, rounds, time, rounds * attempts * workload.bits / 8)

@@ -1,0 +1,1 @@
+"""Figures, drawn with matplotlib's objects alone and in one style."""

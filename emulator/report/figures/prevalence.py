@@ -1,0 +1,138 @@
+"""Rounds and eigenvalues against the prevalence of communities, p_in - p_out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from emulator.arrays import Floats
+from emulator.coordinator.sweeps.result import Outcome, SweepResult
+from emulator.errors import InputError
+from emulator.report.figures import columns
+from emulator.report.figures.curves import draw_estimates
+from emulator.report.figures.style import COLOURS, GREY, use_log
+from emulator.report.wording import number
+from emulator.scenario.figures import Prevalence
+from emulator.scenario.networks import BlockModel
+from emulator.theory.ensemble.blocks import Blocks
+from emulator.theory.ensemble.spectrum import BlockSpectrum, critical_prevalence
+
+_DELTA = "prevalence Δ = pᵢₙ \N{MINUS SIGN} pₒᵤₜ"
+_THEORY_POINTS = 25
+
+
+@dataclass(frozen=True)
+class _Series:
+    """The points of a sweep over p_out, from the least to the greatest."""
+
+    outcomes: Sequence[Outcome]
+    blocks: Blocks
+
+    @classmethod
+    def of(cls, panel: Prevalence, result: SweepResult) -> "_Series":
+        outcomes = columns.chosen(result, panel.where)
+        p_out = columns.means(outcomes, "network.p_out")
+        if len(set(p_out)) < len(p_out):
+            raise InputError(f"{panel.kind} has one axis; give a value for each other under where")
+        network = outcomes[0].point.runs[0].scenario.network
+        assert isinstance(network, BlockModel)
+        blocks = Blocks.of(network.sizes, network.probabilities)
+        return cls([outcomes[index] for index in np.argsort(p_out)], blocks)
+
+    @property
+    def p_in(self) -> float:
+        return float(self.blocks.probabilities[0, 0])
+
+    @cached_property
+    def p_out(self) -> Floats:
+        return columns.means(self.outcomes, "network.p_out")
+
+    @cached_property
+    def grid(self) -> Floats:
+        """Values of p_out for smooth lines, on either scale."""
+        ends = self.p_out[0], self.p_out[-1], _THEORY_POINTS
+        return np.union1d(np.geomspace(*ends), np.linspace(*ends))
+
+    def draw_rounds(self, axes: Axes, x: Floats) -> Floats:
+        """Gives the measured means."""
+        rounds = columns.estimates(self.outcomes, "measured.rounds")
+        draw_estimates(
+            axes, x, rounds, color=COLOURS[0], marker="o", ls="", label="measured", zorder=3
+        )
+        axes.set_ylabel("rounds to consensus")
+        use_log(axes, "y")
+        return rounds[0]
+
+    def finish(self, axes: Axes, legend_at: Literal["upper", "lower"]) -> None:
+        """Mark both critical values, and put the legend beside them. The upper one names them."""
+        beside = self.p_in - self.p_out[-1]
+        for critical, colour, dashes, form in (
+            (critical_prevalence(self.blocks), "#AAAAAA", "-", "corrected"),
+            (critical_prevalence(self.blocks, "paper"), "black", ":", "paper's form"),
+        ):
+            if critical is not None:
+                name = f"Δ* = {critical:.5f}, {form}" * (legend_at == "upper")
+                axes.axvline(critical, color=colour, linestyle=dashes, label=name, zorder=0)
+                beside = min(critical, self.p_in / 4)
+        axes.set_xlabel(_DELTA)
+        axes.legend(
+            loc="upper left" if legend_at == "upper" else "lower left",
+            bbox_to_anchor=(beside, legend_at == "upper"),
+            bbox_transform=axes.get_xaxis_transform(),
+        )
+
+
+def draw_prevalence(axes: Axes, panel: Prevalence, result: SweepResult) -> None:
+    series = _Series.of(panel, result)
+    deltas = series.p_in - series.p_out
+    rounds = series.draw_rounds(axes, deltas)
+    if np.isfinite(expected := columns.means(series.outcomes, "ensemble.rounds")).any():
+        axes.plot(deltas, expected, color=COLOURS[1], label="block-model theory")
+    if scale := reciprocal_fit(series.p_out, rounds):
+        name = f"fit {number(scale, 2)} / (pᵢₙ \N{MINUS SIGN} Δ)"
+        axes.plot(series.p_in - series.grid, scale / series.grid, "--", c=COLOURS[2], label=name)
+    series.finish(axes, "upper")
+
+
+def draw_eigenvalues(axes: Axes, panel: Prevalence, result: SweepResult) -> None:
+    series = _Series.of(panel, result)
+    deltas, models = series.p_in - series.grid, [series.blocks.with_p_out(p) for p in series.grid]
+    corrected = [BlockSpectrum(model) for model in models]
+    edges = np.transpose([spectrum.edges for spectrum in corrected])
+    axes.fill_between(deltas, *edges, color=GREY, alpha=0.18, linewidth=0, label="predicted bulk")
+    drawn = {"color": COLOURS[0], "ls": "", "zorder": 3}
+    for column, marker, name in ("lambda2", "o", "λ₂"), ("lambda_max", "^", "λₙ"):
+        values = columns.estimates(series.outcomes, f"predicted.{column}")
+        label = f"{name}, drawn graphs"
+        draw_estimates(
+            axes, series.p_in - series.p_out, values, marker=marker, label=label, **drawn
+        )
+    axes.plot(deltas, [each.lambda2 for each in corrected], c=COLOURS[1], label="λ₂, corrected")
+    paper = [BlockSpectrum(model, "paper").lambda2 for model in models]
+    axes.plot(deltas, paper, "--", color=COLOURS[2], label="λ₂, paper's form")
+    axes.set_ylabel("eigenvalue")
+    series.finish(axes, "lower")
+
+
+def draw_gap(axes: Axes, panel: Prevalence, result: SweepResult) -> None:
+    series = _Series.of(panel, result)
+    lambda2 = columns.means(series.outcomes, "predicted.lambda2")
+    rounds = series.draw_rounds(axes, lambda2)
+    if np.isfinite(estimate := columns.means(series.outcomes, "predicted.rounds_estimate")).any():
+        axes.plot(lambda2, estimate, color=COLOURS[1], label="spectral estimate")
+    if scale := reciprocal_fit(lambda2, rounds):
+        axes.plot(
+            lambda2, scale / lambda2, "--", c=COLOURS[2], label=f"fit {number(scale, 2)} / λ₂"
+        )
+    use_log(axes, "x")
+    axes.set_xlabel("λ₂ of the drawn graphs")
+    axes.legend(loc="upper right")
+
+
+def reciprocal_fit(x: Floats, y: Floats) -> float | None:
+    """The least-squares a of y = a / x."""
+    known = np.isfinite(x) & np.isfinite(y)
+    return float((y[known] / x[known]).sum() / (x[known] ** -2.0).sum()) if known.any() else None

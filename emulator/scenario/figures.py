@@ -1,0 +1,85 @@
+"""The panels that a sweep's figures are made of."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from emulator.scenario.base import Section
+
+Scale = Literal["auto", "linear", "log"]
+
+
+def _listed(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def _curves_unless_stated(given: Any) -> Any:
+    return {"kind": "curves", **given} if isinstance(given, dict) else given
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+class Panel(Section):
+    title: str = ""
+    where: dict[str, Any] = Field(default_factory=dict)
+    """Show only the points with these values on some axes."""
+
+
+class Plot(Panel):
+    x: str | None = None
+    """An axis of the sweep, or for curves any column. Left out: the first axis."""
+    x_scale: Scale = "auto"
+    y_scale: Scale = "auto"
+    x_label: str | None = None
+    y_label: str | None = None
+
+
+class Curves(Plot):
+    """Measured means as markers with their confidence intervals, and predictions as lines."""
+
+    kind: Literal["curves"] = "curves"
+    y: Names = Field(min_length=1)
+    """Columns. A name without a section, such as `rounds`, stands for it in every section."""
+    series: Names | None = None
+    """The axes whose values get a colour each. Left out: all but the one along x."""
+    marks: Names = ()
+    """Columns whose values are marked on the x axis."""
+    y_range: tuple[float | None, float | None] = (None, None)
+
+
+class Map(Plot):
+    """One column as colour, over two axes."""
+
+    kind: Literal["map"] = "map"
+    y: str
+    value: str
+    value_scale: Scale = "auto"
+    value_label: str | None = None
+    outline: Names = ()
+    """Columns that are drawn as a line where they cross `level`."""
+    level: float = 0.5
+    """The default suits true and false."""
+
+
+class Drawing(Panel):
+    """The first point's network: its edges, its adjacency matrix or its spectrum."""
+
+    kind: Literal["network", "adjacency", "spectrum"]
+
+
+class Prevalence(Panel):
+    """For a sweep over `network.p_out`: rounds and eigenvalues against p_in - p_out, and rounds
+    against lambda2, with fits and the critical prevalence."""
+
+    kind: Literal["prevalence", "eigenvalues", "gap"]
+
+
+AnyPanel = Annotated[
+    Curves | Map | Drawing | Prevalence,
+    Field(discriminator="kind"),
+    BeforeValidator(_curves_unless_stated),
+]
+Panels = Annotated[
+    tuple[AnyPanel, ...], Field(min_length=1, max_length=12), BeforeValidator(_listed)
+]
