@@ -8,6 +8,7 @@ and a last round on all contacts measures there.
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,12 +29,19 @@ from emulator.theory.floating.reach import Reach
 from emulator.theory.floating.rounds import REPLYING_IF_EMPTY, Rounds, State, mean_state
 from emulator.theory.floating.transfers import CLASSES
 
+
+class _Stage(NamedTuple):
+    """Rounds on the first contacts. Their steps shorten, to average out the noise."""
+
+    contacts: int
+    pairs: int
+    steps: tuple[float, ...]
+
+
 ENOUGH_CONTACTS = 250_000
 """More contacts than these add little accuracy."""
-_EARLY_CONTACTS = 20_000
-_EARLY_STEPS = (0.6, 0.6, 0.5, 0.5, 0.4, 0.3, 0.25, 0.2)
-"""How far each early round moves the state. Later steps are short, to average out the noise."""
-_EARLY_PAIRS = 300
+_ROUGH = _Stage(contacts=20_000, pairs=300, steps=(0.6, 0.6, 0.5, 0.5, 0.4, 0.3, 0.25, 0.2))
+_FINE = _Stage(contacts=100_000, pairs=2000, steps=(0.4, 0.3, 0.25))
 _PAIRS = 3000
 _PROBES = 24_000
 _MOST_SOURCES = 10_000_000
@@ -49,19 +57,27 @@ def predict_trace(
     """
     encounters, plan = measure_encounters(zone, warmup), zone.plan
     whole = Rounds(parameters, zone, encounters, (warmup, plan.duration), generator(seed, "trace"))
-    later = plan.start[np.searchsorted(plan.start, warmup) + _EARLY_CONTACTS :]
-    early_end = max(later[0], warmup + parameters.lifetime) if len(later) else math.inf
-    early = replace(whole, window=(warmup, min(early_end, plan.duration)))
-
-    state = State(0.25, 0.5, np.full(CLASSES, 0.5), 0, 0)
-    for step in _EARLY_STEPS:
-        if whole.queues(state).load < 1:
-            found = early.find(early.draw(state), _EARLY_PAIRS)
-            state = mean_state([state, found], [1 - step, step])
+    state = _settle(whole, State(0.25, 0.5, np.full(CLASSES, 0.5), 0, 0), _ROUGH)
+    # Where few lists fit into a contact, small errors in the traffic grow into large ones.
+    whole_list = parameters.setup_time + 2 * parameters.subscribed * parameters.transfer_time
+    if encounters.lasting(np.asarray(whole_list)) < 0.25:
+        state = _settle(whole, state, _FINE)
     if whole.queues(state).load >= 1:
         unknown = NOTHING_HELD._replace(stored=math.nan)
         return Prediction(math.nan, math.nan, whole.queues(state), unknown)
     return _measure(whole, state)
+
+
+def _settle(whole: Rounds, state: State, stage: _Stage) -> State:
+    (begin, end), starts = whole.window, whole.zone.plan.start
+    if len(later := starts[np.searchsorted(starts, begin) + stage.contacts :]):
+        end = min(max(later[0], begin + whole.parameters.lifetime), end)
+    early = replace(whole, window=(begin, end))
+    for step in stage.steps:
+        if whole.queues(state).load < 1:
+            found = early.find(early.draw(state), stage.pairs)
+            state = mean_state([state, found], [1 - step, step])
+    return state
 
 
 def _measure(rounds: Rounds, state: State) -> Prediction:
