@@ -10,7 +10,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from emulator.arrays import Floats, Ints
-from emulator.errors import InputError
+from emulator.errors import InputError, describe_error
 from emulator.learning.scores import Scores, join_scores, score_predictions
 from emulator.learning.shard import Matrix, Rows
 from emulator.randomness import generator
@@ -50,7 +50,7 @@ class Recipe:
 
     @cached_property
     def initial_weights(self) -> Floats:
-        """Where every node starts. Reading this is also the check that the recipe works."""
+        """Where every node starts."""
         weights = np.array(self.build().get_weights(), dtype=np.float64)
         if weights.ndim != 1 or not weights.size:
             raise InputError(
@@ -76,6 +76,22 @@ class Recipe:
             ) from error
         build: Callable[..., Classifier] = model_class
         return build(*arguments, **self.parameters)
+
+    def try_out(self, rows: Rows) -> int:
+        """Use each method once, so that no mistake shows only after a run. Counts the weights."""
+        try:
+            weights = Learner(self, rows, 0).train(self.initial_weights)
+            answers = np.asarray(self.predict(weights, rows.features))
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"model: {self.name} failed:\n{describe_error(error)}") from None
+        if answers.shape != rows.labels.shape:
+            raise InputError(
+                f"model.name: {self.name}.predict must return one class index a row, but gave"
+                f" the shape {answers.shape} for {len(rows)} rows"
+            )
+        return len(weights)
 
     def predict(self, weights: Floats, features: Matrix) -> Ints:
         self._scorer.set_weights(weights.copy())

@@ -56,7 +56,9 @@ class SklearnClassifier:
 
     def train(self, features: Matrix, labels: Ints) -> None:
         try:
-            with config_context(assume_finite=True, skip_parameter_validation=True):
+            # Divergence ends in one error below, and needs no warning from every node.
+            unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
+            with unchecked, np.errstate(all="ignore"):
                 self._estimator.partial_fit(features, labels)
         except ValueError as error:
             raise RunError(f"training failed; try a lower learning rate. {error}") from error

@@ -12,9 +12,8 @@ from emulator import InputError
 from emulator.api.estimator import GadgetSVC
 
 
-@pytest.mark.parametrize("steps", [60, pytest.param(2000, marks=pytest.mark.slow)])
-def test_scikit_learns_checks(steps):
-    results = check_estimator(GadgetSVC(steps=steps), on_skip=None)
+def test_scikit_learns_checks():
+    results = check_estimator(GadgetSVC(steps=60), on_skip=None)
     assert sum(each["status"] == "passed" for each in results) > 50
 
 

@@ -135,11 +135,12 @@ def test_ray_equals_sim(session, push):
 
 @pytest.mark.parametrize("network", [BLOCKS, nx.complete_graph(30), nx.cycle_graph(10)])
 def test_pushing_to_one_neighbour(network):
-    result = emulator.run(scenario(network, push="one"))
+    result = emulator.run(scenario(network, links={"latency": "1ms"}, push="one"))
     assert result.summary["traffic"]["messages"] == result.graph.nodes * result.measured["rounds"]
     assert result.measured["objective"] <= 1.1 * centralized(result)["objective"]
     expected = result.predicted["settling_rounds"]
     assert result.measured["settling_rounds"] == pytest.approx(expected, rel=0.15)
+    assert result.measured["learning_time_s"] == pytest.approx(result.predicted["learning_time_s"])
 
 
 def test_leaves_that_are_seldom_chosen_keep_their_mass():

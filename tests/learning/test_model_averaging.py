@@ -15,6 +15,7 @@ from emulator.learning.model import Learner
 from emulator.runtime.attempt import Attempt
 
 ROOT = Path(__file__).parents[2]
+[SOFTMAX] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/data.md").read_text(), re.DOTALL)
 
 
 def scenario(network, folder=Path(), **changes):
@@ -49,14 +50,27 @@ def test_rounds_are_training_and_then_metropolis_averaging():
 
 
 def test_a_users_model_travels_to_ray_and_is_stored(session, tmp_path):
-    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/data.md").read_text(), re.DOTALL)
-    (tmp_path / "softmax.py").write_text(code)
+    (tmp_path / "softmax.py").write_text(SOFTMAX)
     given = scenario(nx.cycle_graph(6), tmp_path, model={"name": "softmax:Softmax"})
     on_sim = emulator.run(given, tmp_path / "run")
     (tmp_path / "softmax.py").unlink()
     on_ray = session.run(emulator.load(tmp_path / "run/scenario.yaml", {"runtime": {"actors": 2}}))
     assert on_sim.measured["accuracy"] > 0.9
     assert np.array_equal(on_sim.models, on_ray.models)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (".argmax(axis=1)", "", r"one class index a row, but gave the shape \(2, 3\)"),
+        ("features.T", "features", r'(?s)softmax\.py", line \d+, in train.*ValueError'),
+        ("def predict", "def answer", "get_weights, set_weights, train and predict"),
+    ],
+)
+def test_mistakes_in_a_users_model_show_before_the_run(tmp_path, old, new, message):
+    (tmp_path / "softmax.py").write_text(SOFTMAX.replace(old, new))
+    with pytest.raises(emulator.InputError, match=message):
+        emulator.inspect(scenario(nx.path_graph(2), tmp_path, model={"name": "softmax:Softmax"}))
 
 
 def test_long_training_leaves_the_event_loop_free(monkeypatch):

@@ -4,6 +4,8 @@ import math
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from emulator.coordinator.job import Job
 from emulator.coordinator.measurement import Measurement
 from emulator.coordinator.studies.base import Findings, Sections
@@ -107,11 +109,17 @@ class GadgetStudy(LearningStudy):
         )
 
     def _predict_time(self, rounds: int) -> dict[str, Any]:
-        """The theory of seconds has every node wait for all its neighbours."""
-        if self.spec.push == "all":
+        """Theory has nodes wait for all neighbours. If links are alike, one takes just as long."""
+        links = self.links
+        alike = all(
+            len(np.unique(each)) <= 1 for each in (links.latency, links.bandwidth, links.compute)
+        )
+        if self.spec.push == "all" or (alike and not links.random and math.isinf(links.uplink)):
             return self.predict_time(self.bits, rounds)
-        if self.links.shaped:
-            self.notes.append("Seconds are not predicted when nodes push to one neighbour.")
+        self.notes.append(
+            "When nodes push to one neighbour, seconds are predicted only if all links and nodes"
+            " are alike, with no jitter, loss or uplink."
+        )
         return {"time_s": None}
 
     @cached_property
@@ -131,6 +139,6 @@ class GadgetStudy(LearningStudy):
         )
         if ratio > _POOR_OBJECTIVE:
             self.notes.append(
-                f"The objective is {ratio - 1:.0%} above the centralized one. More protocol.steps,"
+                f"The objective is {ratio:,.2f} times the centralized one. More protocol.steps,"
                 " more regularization or scaled features would bring it closer."
             )

@@ -114,7 +114,7 @@ class ModelTask(Task):
         self.modules: Sources = read_sources(folder, [module]) if own else {}
         """The user's own code, for `Study.modules`."""
         with installed(self.modules):
-            super().__init__(holdings, len(self.recipe.initial_weights), "model")
+            super().__init__(holdings, self.recipe.try_out(train.take(slice(2))), "model")
 
     def describe(self) -> dict[str, Any]:
         """The summary's `model`."""
