@@ -23,6 +23,7 @@ class Totals:
     busy_time: float = 0
     merged: float = 0
     merge_delays: float = 0
+    observed: float = 0
     trained: float = 0
     train_delays: float = 0
     untrained: float = 0

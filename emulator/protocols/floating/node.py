@@ -86,6 +86,7 @@ class FloatingNode(EventProtocol):
         self.trainings.clear()
 
     def observe(self, model: int, number: int, now: float) -> None:
+        self.meter.totals.observed += 1
         oldest = self.calendar.oldest(model, now)
         self.trainings.append(Task(True, Instance(model, oldest, 1 << (number - oldest)), now))
         if not self.running:
@@ -97,10 +98,8 @@ class FloatingNode(EventProtocol):
         """A busy node offers nothing, and the contact is not tried again."""
         if now < self.busy_until:
             return b""
-        lot, offers = self.node.random.random, b""
-        for model in self.subscriptions:
-            offers += _OFFER.pack(model, self._fingerprint(model, now), lot())
-        return offers
+        lot, models = self.node.random.random, self.subscriptions
+        return b"".join([_OFFER.pack(each, self._fingerprint(each, now), lot()) for each in models])
 
     def _fingerprint(self, model: int, now: float) -> int:
         instance = self.instances.get(model)

@@ -16,6 +16,7 @@ QUANTITIES: Quantities = {
     "staleness_s": ("staleness", duration),
     "busy": ("time in exchanges", share),
     "merge_rate": ("merges", _per_second),
+    "load": ("processor load", share),
     "merge_delay_s": ("merge delay", duration),
     "train_delay_s": ("training delay", duration),
     "discarded": ("instances discarded", share),

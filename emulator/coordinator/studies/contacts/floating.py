@@ -27,7 +27,7 @@ from emulator.theory.floating.parameters import Parameters
 from emulator.theory.floating.predict import encounters_of, sample_zone
 from emulator.theory.floating.prediction import Prediction
 from emulator.theory.floating.published import predict_published
-from emulator.theory.floating.trace import predict_trace
+from emulator.theory.floating.trace import ENOUGH_CONTACTS, predict_trace
 
 _STEPS = 128
 """A power of two, so that the last step ends exactly when the measurement does."""
@@ -75,6 +75,8 @@ class FloatingStudy(ContactStudy):
             )
         if "duration" in spec.model_fields_set and not math.isclose(left, spec.duration):
             self.notes.append(f"{ends}, so {left:,.0f} s are measured, not {spec.duration:,.0f} s.")
+        if spec.warmup + left > self.plan.duration:  # Or everyone would leave in the last instant.
+            left = math.nextafter(left, 0)
         self.resolve(duration=left)
 
     @property
@@ -95,7 +97,9 @@ class FloatingStudy(ContactStudy):
     def trace(self, parameters: Parameters) -> Prediction:
         """What the trace predictor makes of these settings on this network."""
         zone, network, seed = self.zone, self.scenario.network, self.scenario.seed
-        if isinstance(network, MobilityNetwork):
+        measured = np.count_nonzero(zone.plan.start >= self.spec.warmup)
+        suits = ENOUGH_CONTACTS / 4 <= measured <= ENOUGH_CONTACTS
+        if isinstance(network, MobilityNetwork) and not suits:
             zone = sample_zone(network, self.spec, seed)
         return predict_trace(parameters, zone, seed, self.spec.warmup)
 
@@ -136,13 +140,7 @@ class FloatingStudy(ContactStudy):
         return sections
 
     def predict(self) -> Sections:
-        sections: Sections = {}
-        for name, prediction in self.predictions.items():
-            offered = self.spec.models * self.spec.observation_rate
-            sections[name] = prediction.summary() | {
-                "capacity_s": prediction.holdings.stored / offered,
-                "stability_index": prediction.queues.stability_index,
-            }
+        sections = {name: self._figures(each) for name, each in self.predictions.items()}
         queues = self.predictions["predicted"].queues
         sections["predicted"] |= {"time_s": self.end}
         sections["stability"] = {
@@ -155,6 +153,15 @@ class FloatingStudy(ContactStudy):
         if queues.overflow:
             self.warnings.append(f"This scenario is unstable. {queues.overflow}")
         return sections
+
+    def _figures(self, prediction: Prediction) -> dict[str, Any]:
+        rate, holdings = self.spec.observation_rate, prediction.holdings
+        return prediction.summary() | {
+            "load": prediction.queues.load,
+            "relative_staleness": rate * holdings.staleness,
+            "capacity_s": holdings.stored / (self.spec.models * rate),
+            "stability_index": prediction.queues.stability_index,
+        }
 
     def job(self) -> Job:
         spec = self.spec

@@ -54,14 +54,17 @@ def measure(spec: FloatingGossip, world: World, batches: Floats) -> dict[str, Es
     )
     could_hold = reached_age * (subscribed_time / np.diff(ends) / spec.models)[:, None]
     held_at_age = batches[:, len(names) :]
+    merges = total["received"] - total["discarded"]
     ratios = {
         "availability": (present_time, subscribed_time),
         "busy": (total["busy_time"], node_time),
-        "merge_rate": (total["received"] - total["discarded"], node_time),
+        "merge_rate": (merges, node_time),
+        "load": (merges * spec.merge_time + total["observed"] * spec.train_time, node_time),
         "merge_delay_s": (total["merge_delays"], total["merged"]),
         "train_delay_s": (total["train_delays"], total["trained"]),
         "stored": (total["stored_time"], node_time),
         "staleness_s": (total["newest_age"], total["filled_time"]),
+        "relative_staleness": (spec.observation_rate * total["newest_age"], total["filled_time"]),
         "capacity_s": (total["stored_time"], node_time * spec.models * spec.observation_rate),
         "discarded": (total["discarded"], total["received"]),
         "trained": (total["trained"], total["trained"] + total["untrained"]),
