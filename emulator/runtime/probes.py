@@ -86,18 +86,20 @@ async def _round_trips(call: Any, link: proto.Probe.Link) -> None:
 
 
 async def _rate(call: Any, seconds: float) -> float:
-    """Bits a second. Messages double until one lasts a while, and two are always on their way."""
-    size, began = 1024, time.monotonic()
+    """Bits a second. Two messages are always on their way, and grow until they fill the link."""
+    long_enough = 3 * await _ping(call) + seconds / 10
+    size, began = 4096, time.monotonic()
     times, totals = [0.0], [0]
-    unanswered: deque[int] = deque()
+    unanswered: deque[tuple[int, float]] = deque()
     while times[-1] < seconds:
         while len(unanswered) < 2:
+            unanswered.append((size, time.monotonic()))
             await call.write(proto.Piece(data=bytes(size)).SerializeToString())
-            unanswered.append(size)
         await call.read()
-        times.append(time.monotonic() - began)
-        totals.append(totals[-1] + unanswered.popleft())
-        if unanswered[0] == size and times[-1] - times[max(len(times) - 3, 0)] < seconds / 10:
-            size = min(2 * size, wire.PIECE_BYTES)
+        (delivered, sent), now = unanswered.popleft(), time.monotonic()
+        times.append(now - began)
+        totals.append(totals[-1] + delivered)
+        growth = min(long_enough / (now - sent), 4)
+        size = min(max(size, int(delivered * growth)), wire.PIECE_BYTES)
     first, last = np.interp([_WARM_UP * seconds, seconds], times, totals)
     return float(8 * (last - first) / ((1 - _WARM_UP) * seconds))

@@ -14,6 +14,8 @@ from emulator.testbed.measurements import DeviceFigures, LinkFigures, Measuremen
 
 Neighbours = Mapping[int, Sequence[int]]
 """By the devices' places in the inventory."""
+Rates = dict[tuple[int, int], float]
+"""By sender and receiver."""
 
 _SHARED_BELOW = 0.85
 """Flows share a bottleneck if together they get less than this part of their rates alone."""
@@ -34,33 +36,53 @@ def check(
     with Fleet(find_agents(inventory, names)) as fleet:
         identify(fleet, inventory.sources())
         prober = _Prober(fleet, load_for)
-        devices, links, separately = {}, [], 0.0
-        for host, name in enumerate(names):
-            tell(f"measuring {name}")
-            others = neighbours.get(host, ())
-            pings = [prober.ping(host, other) for other in others]
-            rates = [prober.rate({host: [other]}) for other in others]
-            together = prober.rate({host: others}) if len(others) > 1 else sum(rates)
-            separately += together
-            uplink = _limit(together, sum(rates)) if len(others) > 1 else together or None
-            devices[name] = prober.device(host, pings, uplink)
-            links += [
-                LinkFigures(
-                    sender=name,
-                    receiver=names[other],
-                    round_trip_s=ping.round_trip,
-                    round_trip_deviation_s=ping.round_trip_deviation,
-                    rate_bps=rate,
-                )
-                for other, ping, rate in zip(others, pings, rates, strict=True)
-            ]
+        pings, alone, together = {}, {}, {}
+        for host, others in neighbours.items():
+            tell(f"measuring {names[host]}")
+            for other in others:
+                pings[host, other] = prober.ping(host, other)
+                alone |= prober.rates({host: [other]})
+            together |= prober.rates({host: others})
         tell("measuring all links at once")
-        medium = _limit(prober.rate(neighbours), separately)
+        at_once = prober.rates(neighbours)
+        rates, uplinks, medium = bottlenecks(alone, together, at_once)
+        devices = {
+            name: prober.device(
+                host, [pings[host, other] for other in neighbours.get(host, ())], uplinks.get(host)
+            )
+            for host, name in enumerate(names)
+        }
+    links = [
+        LinkFigures(
+            sender=names[sender],
+            receiver=names[receiver],
+            round_trip_s=ping.round_trip,
+            round_trip_deviation_s=ping.round_trip_deviation,
+            rate_bps=rates[sender, receiver],
+        )
+        for (sender, receiver), ping in sorted(pings.items())
+    ]
     return Measurements(date=str(date.today()), devices=devices, links=links, medium_bps=medium)
 
 
-def _limit(together: float, separately: float) -> float | None:
-    return together if together < _SHARED_BELOW * separately else None
+def bottlenecks(
+    alone: Rates, together: Rates, at_once: Rates
+) -> tuple[Rates, dict[int, float], float | None]:
+    """The rate of each link, of the devices whose links share one, and of all if all do.
+
+    Company cannot speed a flow up, so where it seems to, a hiccup spoilt the other measurement.
+    """
+    rates = {link: max(alone[link], together[link], at_once[link]) for link in alone}
+    uplinks, separately = {}, 0.0
+    for host in {sender for sender, _ in rates}:
+        own = [link for link in rates if link[0] == host]
+        best = [rates[link] for link in own]
+        total = max(*best, *(sum(trial[link] for link in own) for trial in (together, at_once)))
+        separately += total
+        if len(own) == 1 or total < _SHARED_BELOW * sum(best):
+            uplinks[host] = total
+    medium = sum(at_once.values())
+    return rates, uplinks, medium if medium < _SHARED_BELOW * separately else None
 
 
 class _Prober:
@@ -89,10 +111,14 @@ class _Prober:
     def ping(self, host: int, other: int) -> proto.Probe.Link:
         return self._ask({host: self._probe([other], 0)})[host].probe.links[0]
 
-    def rate(self, flows: Neighbours) -> float:
-        """Of all these flows together."""
+    def rates(self, flows: Neighbours) -> Rates:
+        """Of these flows, all at the same time."""
         probes = {host: self._probe(others, self._load_for) for host, others in flows.items()}
-        return sum(link.rate for each in self._ask(probes).values() for link in each.probe.links)
+        return {
+            (host, other): link.rate
+            for host, answer in self._ask(probes).items()
+            for other, link in zip(flows[host], answer.probe.links, strict=True)
+        }
 
     def _probe(self, others: Sequence[int], load_for: float) -> proto.Frame:
         targets = (self._fleet.endpoints[other] for other in others)

@@ -6,6 +6,7 @@ from the test closes, and the kernel then removes all the rest, even if the test
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -135,4 +136,5 @@ class Lab(ExitStack):
 
 
 def await_line(log, text, patience=90):
-    wait_until(lambda: text in log.read_text(), patience, log.read_text)
+    wait_until(lambda: re.search(f"{text}|Error|error:", log.read_text()), patience, log.read_text)
+    assert text in log.read_text(), log.read_text()

@@ -8,6 +8,7 @@ import zipfile
 from itertools import count
 from pathlib import Path
 
+import emulator
 from emulator.testbed import bundle
 from emulator.testbed.inventory import load_inventory
 from tests.machines.namespaces import COMMAND, TOOLS, await_line
@@ -31,6 +32,11 @@ def run(machine, scenario, runtime, command=COMMAND, **options):
 
 def summary(machine, scenario, runtime, **options):
     return json.loads(run(machine, scenario, runtime, **options)[0].stdout)
+
+
+def simulated(scenario):
+    sections = scenario | {"runtime": {"backend": "sim"}}
+    return emulator.run(emulator.Scenario.from_mapping(sections, HERE)).summary
 
 
 class Cluster:

@@ -5,6 +5,7 @@ Imports are inside the methods, because the driver needs these classes but not N
 
 import asyncio
 import pkgutil
+import sys
 import threading
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -22,6 +23,7 @@ class _Serving:
     def __init__(self) -> None:
         import uvloop
 
+        sys.stdout = sys.stderr  # The driver shows only this one, where Ray adds little.
         self._host: Host | None = None
         self._loop = uvloop.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="host", daemon=True).start()

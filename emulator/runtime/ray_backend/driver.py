@@ -1,5 +1,6 @@
 """The child process behind `RayPool`: it reads calls as lines of JSON, and answers some."""
 
+import io
 import json
 import os
 import queue
@@ -22,6 +23,7 @@ class Driver:
     def __init__(self) -> None:
         self._answers = os.fdopen(os.dup(1), "w")
         os.dup2(2, 1)  # What Ray and users' protocols print must not pass for an answer.
+        sys.stdout = io.StringIO()  # Ray's notices, such as that there are many workers.
         self._folder = processes.settle()
         self._requests: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._actors: list[Any] = []

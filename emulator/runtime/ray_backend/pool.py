@@ -7,15 +7,18 @@ input closes, which holds even if the coordinator is killed.
 """
 
 import json
+import queue
 import secrets
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import IO, Any, Self, cast
 
 from emulator.errors import RunError
 from emulator.runtime.fleet import Hosts
+from emulator.runtime.ray_backend.oversight import Oversight
 
 
 class RayPool:
@@ -35,7 +38,10 @@ class RayPool:
             start_new_session=True,
         )
         self._requests = cast(IO[str], self._driver.stdin)
-        self._answers = cast(IO[str], self._driver.stdout)
+        self._oversight = Oversight(self._driver.pid)
+        self._answers: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._reader = threading.Thread(target=self._read_answers, daemon=True)
+        self._reader.start()
 
     def __enter__(self) -> Self:
         return self
@@ -51,7 +57,9 @@ class RayPool:
     def hosts(self, count: int) -> Hosts:
         self.prepare(count)
         self._ask("tell_addresses", count=count)
-        return Hosts(self._answer(), self._key)
+        addresses = self._answer()
+        self._oversight.take_note()
+        return Hosts(addresses, self._key)
 
     def map(self, function: str, arguments: Sequence[Any]) -> Iterator[tuple[int, Any]]:
         """Call `module:function` on Ray's workers, one a CPU, with JSON in and out.
@@ -66,15 +74,30 @@ class RayPool:
     def close(self) -> None:
         with suppress(BrokenPipeError):
             self._requests.close()
-        self._driver.wait()
-        self._answers.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._driver.wait(1 + self.size / 10)
+        if self._driver.returncode != 0:
+            self._oversight.end_all()
+            self._driver.wait()
+        self._reader.join(1)
 
     def _ask(self, method: str, **arguments: object) -> None:
         with suppress(BrokenPipeError):  # Its last answer says why it is gone.
             print(json.dumps([method, arguments]), file=self._requests, flush=True)
 
+    def _read_answers(self) -> None:
+        with cast(IO[str], self._driver.stdout) as lines:
+            for line in lines:
+                self._answers.put(line)
+        self._answers.put('{"error": "its driver has ended"}')
+
     def _answer(self) -> Any:
-        answer = json.loads(self._answers.readline() or '{"error": "its driver has ended"}')
+        while True:
+            try:
+                answer = json.loads(self._answers.get(timeout=1))
+                break
+            except queue.Empty:
+                self._oversight.check()
         if "error" in answer:
             raise RunError(f"Ray failed: {answer['error']}")
         return answer["result"]
