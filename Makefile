@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 GENERATED ?= emulator/runtime/generated
 
-.PHONY: demo test test-all lint proto
+.PHONY: demo test test-all lint proto reference
 
 demo: $(INSTALLED)
 	$(BIN)/gossip-emu run experiments/demo.yaml
@@ -22,6 +22,9 @@ lint: $(INSTALLED)
 
 proto: $(INSTALLED)
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=$(GENERATED) --pyi_out=$(GENERATED) gossip.proto
+
+reference: $(INSTALLED)
+	$(BIN)/python docs/write_reference.py
 
 # pip byte-compiles what it installs, which halves the time that an actor takes to start.
 $(INSTALLED): pyproject.toml constraints.txt

@@ -50,6 +50,8 @@ class Execution(ABC):
             outcomes = self._collect(verdict.step)
         except RunError as error:
             return self.so_far(Verdict("failed", self.watch.step, str(error)))
+        except KeyboardInterrupt:  # Before the first step, or once more while collecting.
+            return self.so_far(Verdict("interrupted", self.watch.step))
         measurement = self.so_far(verdict)
         [estimates] = self.watch.in_node_order([{"": each.estimates} for each in outcomes]).values()
         return replace(
@@ -75,6 +77,7 @@ class Execution(ABC):
                 first_error=watch.first_error,
                 samples={at: each for at, each in watch.samples.items() if at <= verdict.step},
                 runtime={},
+                started=self.started,
             )
         )
 
@@ -132,7 +135,7 @@ class Simulation(Execution):
         return [self._journal.outcome(step)]
 
     def _timed(self, raw: Measurement) -> Measurement:
-        return replace(raw, walls=raw.walls - (self.started or 0), runtime={"actors": 0})
+        return replace(raw, walls=raw.walls - (self.started or 0))
 
 
 class Emulation(Execution):

@@ -33,14 +33,17 @@ def refuse_used(folder: Path) -> None:
         raise InputError(f"{folder} already exists, and is never overwritten; name a new folder")
 
 
-def save_input(folder: Path, study: Study) -> None:
-    """Claim the folder, and store what repeats the run."""
+def claim(folder: Path) -> None:
     refuse_used(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / SCENARIO).touch(exist_ok=False)  # Of two runs that got this far, one stops here.
     except OSError as error:
         raise InputError(f"cannot write the results to {folder}: {error.strerror}") from None
+
+
+def save_input(folder: Path, study: Study) -> None:
+    """Store what repeats the run."""
     with writing_to(folder):
         sections = study.save_input(folder)
         write_sources(study.modules, folder)
@@ -49,10 +52,8 @@ def save_input(folder: Path, study: Study) -> None:
 
 
 def save_result(folder: Path, result: Result) -> None:
-    """Smallest first, so that a disk that fills up takes the least away."""
+    """The summary comes last, so that it never tells of more than the folder holds."""
     with writing_to(folder):
-        with replacing(folder / SUMMARY) as path:
-            path.write_text(json.dumps(result.summary, indent=2) + "\n", encoding="utf-8")
         for name, columns in result.tables.items():
             with replacing(folder / f"{name}.csv") as path:
                 write_csv(path, list(columns), _rows(columns))
@@ -62,6 +63,12 @@ def save_result(folder: Path, result: Result) -> None:
         if result.models is not None:
             with replacing(folder / MODELS) as path:
                 np.save(path, result.models)
+    save_summary(folder, result.summary)
+
+
+def save_summary(folder: Path, summary: dict[str, Any]) -> None:
+    with writing_to(folder), replacing(folder / SUMMARY) as path:
+        path.write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
 
 
 def _rows(columns: Columns) -> Iterator[tuple[Any, ...]]:

@@ -1,10 +1,12 @@
 """What a back end hands back, and whom it keeps informed on the way."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
 
 from emulator.arrays import Array, Floats
-from emulator.coordinator.watch import Verdict
+from emulator.coordinator.watch import Status, Verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +23,18 @@ class Measurement:
     first_error: float
     samples: dict[int, dict[str, Array]]
     runtime: dict[str, Any]
+    started: float | None = None
+    """When step 0 of the first attempt was due, on the monotonic clock."""
     estimates: Floats | None = None
     """None, like the rest below, if the hosts could not be asked any more."""
     figures: dict[str, Array] = field(default_factory=dict)
     traffic: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of_nothing(cls, status: Status, reason: str | None) -> Self:
+        """A run whose nodes have not started."""
+        none = np.empty(0)
+        return cls(Verdict(status, -1, reason), none, none, none, none, np.nan, {}, {})
 
 
 class Observer:

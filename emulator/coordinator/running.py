@@ -1,7 +1,7 @@
 """A run from its scenario to its result."""
 
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 from emulator.arrays import Array
 from emulator.coordinator import folder
 from emulator.coordinator.backends import Backends
+from emulator.coordinator.execution import UNFINISHED
 from emulator.coordinator.measurement import Measurement, Observer
 from emulator.coordinator.result import Result
 from emulator.coordinator.studies.base import Findings, Sections, Study
@@ -36,18 +37,26 @@ def run_scenario(
         predicted, job = study.predict(), replace(study.job(), modules=study.modules)
         for warning in study.warnings:
             observer.warn(warning)
+
+        def result_of(measurement: Measurement) -> Result:
+            return _result(study, predicted, measurement, began, out)
+
+        def checkpoint(so_far: Measurement) -> None:
+            if out:
+                folder.save_result(out, result_of(so_far))
+
         if out:
+            folder.claim(out)
+            checkpoint(Measurement.of_nothing("interrupted", UNFINISHED))
             folder.save_input(out, study)
         observer.expect(predicted["predicted"].get("rounds") or job.settings.last_step)
-        with backends.execution(study, job, observer) as execution:
-
-            def result_of(measurement: Measurement) -> Result:
-                startup = execution.started and execution.started - began
-                return _result(study, predicted, measurement, startup, out)
-
-            measurement = execution.measure(
-                out and (lambda so_far: folder.save_result(out, result_of(so_far)))
-            )
+        try:
+            with backends.execution(study, job, observer) as execution:
+                measurement = execution.measure(checkpoint if out else None)
+        except RunError as error:
+            measurement = Measurement.of_nothing("failed", str(error))
+        except KeyboardInterrupt:
+            measurement = Measurement.of_nothing("interrupted", None)
         if measurement.verdict.status not in ("failed", "interrupted"):
             unless_sound.pop_all()
         observer.stage("working out the results")
@@ -61,7 +70,11 @@ def _saved(result: Result, out: Path) -> Result:
     try:
         folder.save_result(out, result)
     except RunError as error:
-        return replace(result, summary=result.summary | {"status": "failed", "reason": str(error)})
+        result = replace(
+            result, summary=result.summary | {"status": "failed", "reason": str(error)}
+        )
+        with suppress(RunError):
+            folder.save_summary(out, result.summary)
     return result
 
 
@@ -69,13 +82,14 @@ def _result(
     study: Study,
     predicted: Sections,
     measurement: Measurement,
-    startup: float | None,
+    began: float,
     out: Path | None,
 ) -> Result:
     findings = Findings({}) if measurement.estimates is None else study.findings(measurement)
     status, reason = measurement.verdict.status, measurement.verdict.reason
     if status == "not-converged" and (cause := study.why_no_agreement()):
         reason = f"{cause}: {reason}"
+    startup = measurement.started and measurement.started - began
     measured = measured_sections(study, measurement, startup)
     summary = summarize(study, predicted, measured, findings.sections, status=status, reason=reason)
     series: dict[str, Array] = {

@@ -38,7 +38,8 @@ def measured_sections(study: Study, measurement: Measurement, startup: float | N
             "wall_s": measurement.walls[-1],
             "error": measurement.errors[-1],
         }
-    runtime = {"backend": study.scenario.runtime.backend, "startup_s": startup, "speed": None}
+    backend = study.scenario.runtime.backend
+    runtime = {"backend": backend, "actors": 0, "startup_s": startup, "speed": None}
     versions = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
     return {
         "measured": measured,

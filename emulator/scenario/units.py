@@ -49,6 +49,8 @@ class Dimension:
         exact = Decimal(repr(float(amount)))
         fitting = [unit for unit in self.written if self.units[unit] <= exact]
         unit = fitting[-1] if fitting else self.written[0]
+        if not exact:
+            unit = min(self.written, key=len)
         return f"{(exact / self.units[unit]).normalize():f}{unit}"
 
 
@@ -97,7 +99,7 @@ def _field(dimension: Dimension) -> tuple[object, ...]:
     return (
         BeforeValidator(dimension.parse),
         PlainSerializer(dimension.write),
-        WithJsonSchema({"type": "string", "examples": [dimension.example]}),
+        WithJsonSchema({"type": "string", "examples": [dimension.example.split()[0]]}),
     )
 
 
@@ -108,4 +110,9 @@ Bandwidth = Annotated[float, Field(gt=0), *_field(BANDWIDTH)]
 Length = Annotated[float, Field(gt=0), *_field(LENGTH)]
 Speed = Annotated[float, Field(gt=0), *_field(SPEED)]
 Frequency = Annotated[float, Field(gt=0), *_field(FREQUENCY)]
-Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(parse_share)]
+Share = Annotated[
+    float,
+    Field(ge=0, le=1),
+    BeforeValidator(parse_share),
+    WithJsonSchema({"type": ["number", "string"], "examples": [0.05, "5%"], "pattern": r"\d"}),
+]

@@ -1,0 +1,58 @@
+"""The commands that help to write a scenario."""
+
+import json
+from enum import StrEnum
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from emulator.errors import InputError
+
+_SCHEMA_FILE = "gossip-emu.schema.json"
+
+
+class Kind(StrEnum):
+    CONSENSUS = "consensus"
+    PAIRWISE = "pairwise"
+    GADGET = "gadget"
+    MODEL_AVERAGING = "model-averaging"
+    FLOATING_GOSSIP = "floating-gossip"
+    FAULTS = "faults"
+    SWEEP = "sweep"
+
+
+def init(
+    kind: Annotated[Kind, typer.Argument(help="The kind of study.")] = Kind.CONSENSUS,
+    file: Annotated[Path | None, typer.Argument(help="By default KIND.yaml.")] = None,
+) -> None:
+    """Write a commented scenario to start from, and the schema for your editor."""
+    path = file or Path(f"{kind}.yaml")
+    starter = files("emulator.scenario").joinpath(f"starters/{kind}.yaml")
+    text = starter.read_text(encoding="utf-8").replace("FILE", path.name)
+    try:
+        with path.open("x", encoding="utf-8") as out:
+            if kind != Kind.SWEEP:
+                out.write(f"# yaml-language-server: $schema={_SCHEMA_FILE}\n")
+                path.with_name(_SCHEMA_FILE).write_text(_schema_text(), encoding="utf-8")
+            out.write(text)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}; name another file") from None
+    print(f"Wrote {path}. Next: gossip-emu {'sweep' if kind == Kind.SWEEP else 'run'} {path}")
+
+
+def schema() -> None:
+    """Print the JSON Schema of scenario files."""
+    print(_schema_text(), end="")
+
+
+def _schema_text() -> str:
+    from emulator.scenario.json_schema import json_schema
+
+    return json.dumps(json_schema(), indent=2) + "\n"
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(init)
+    app.command()(schema)

@@ -1,0 +1,48 @@
+"""The scenario as a JSON Schema, from which editors complete and check keys."""
+
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+
+from emulator.scenario.links import PRESETS
+from emulator.scenario.schema import Scenario
+
+_TEXT = {"type": "string"}
+_SHORT_FORMS = {
+    "Link": _TEXT | {"examples": list(PRESETS)},
+    "Links": _TEXT | {"examples": list(PRESETS)},
+    "Compute": _TEXT | {"examples": ["5ms", "measured"]},
+}
+
+
+class _AsWritten(GenerateJsonSchema):
+    """Describes values as a file has them: `20ms`, where the package holds 0.02."""
+
+    def default_schema(self, schema: Any) -> JsonSchemaValue:
+        described = super().default_schema(schema)
+        writer = schema["schema"].get("serialization", {}).get("function")
+        if writer and schema.get("default") is not None:
+            described["default"] = writer(schema["default"])
+        return described
+
+    def tagged_union_schema(self, schema: Any) -> JsonSchemaValue:
+        return {"anyOf": super().tagged_union_schema(schema)["oneOf"]}
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def json_schema() -> dict[str, Any]:
+    schema = Scenario.model_json_schema(schema_generator=_AsWritten)
+    sections = schema["$defs"]
+    for name, section in sections.items():
+        if "kind" in section.get("properties", {}) and name != "Consensus":
+            section["required"] = list(dict.fromkeys(["kind", *section.get("required", ())]))
+    sections["Custom"]["properties"]["kind"]["pattern"] = ":"
+    for name, short in _SHORT_FORMS.items():
+        sections[name] = {"anyOf": [sections[name], short]}
+    schema["properties"]["protocol"]["anyOf"].append(_TEXT)
+    sections["Data"]["properties"]["partition"]["anyOf"].append(_TEXT)
+    for name in ("links", "runtime", "protocol"):
+        del schema["properties"][name]["default"]
+    return {"$schema": _AsWritten.schema_dialect, **schema}

@@ -1,0 +1,136 @@
+"""When the emulator's own parts break."""
+
+import errno
+import json
+import time
+from contextlib import ExitStack
+from unittest import mock
+
+import grpc
+import numpy as np
+import psutil
+import pytest
+
+import emulator
+from emulator import InputError, RunError
+from emulator.coordinator import capacity
+from emulator.runtime import transport
+from emulator.runtime.generated import gossip_pb2 as proto
+from tests.support.processes import AtStep, actors, frozen, survivors
+from tests.support.relay import relayed
+from tests.support.scenarios import SIM, simulated, two_communities
+
+LONG = {"links__latency": "20ms", "protocol__rounds": 5000}
+
+
+def test_a_killed_actor_ends_the_run_names_the_host_and_keeps_the_rounds(tmp_path):
+    others, processes = set(psutil.Process().children(recursive=True)), []
+
+    def kill_one():
+        processes.extend(set(psutil.Process().children(recursive=True)) - others)
+        next(actor for actor in actors() if actor in processes).kill()
+
+    with pytest.raises(RunError, match=r"host \d at 127.0.0.1:\d+ failed: it died"):
+        emulator.run(two_communities(**LONG), tmp_path, AtStep(5, kill_one))
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["status"] == "failed"
+    rows = (tmp_path / "series.csv").read_text().splitlines()
+    assert len(rows) == summary["measured"]["rounds"] + 2 >= 7
+    assert not survivors(processes, patience=0)
+
+
+@pytest.mark.slow
+def test_a_frozen_actor_ends_the_run():
+    others = set(actors())
+    with ExitStack() as stack:
+        freeze = AtStep(5, lambda: stack.enter_context(frozen(list(set(actors()) - others)[:1])))
+        with pytest.raises(RunError, match="stopped answering"):
+            emulator.run(two_communities(**LONG), observer=freeze)
+
+
+@pytest.mark.slow
+def test_a_long_transfer_is_not_a_dead_host(session):
+    def crawl(data):
+        time.sleep(len(data) / 1e6)
+        return data
+
+    scenario = two_communities(protocol={"dimension": 300_000, "rounds": 1})
+    with relayed(crawl):
+        result = session.run(scenario)
+    assert result.measured["wall_s"] > transport.SILENCE_LIMIT
+    np.testing.assert_array_equal(result.models, session.run(scenario.changed(SIM)).models)
+
+
+@pytest.mark.parametrize(
+    "protocol", [{"kind": "push-sum", "dimension": 30_000}, {"kind": "pairwise"}]
+)
+def test_broken_streams_resume_with_nothing_lost_or_doubled(session, protocol):
+    scenario = two_communities(
+        links__latency="10ms", protocol=protocol | {"rounds": 25}, runtime__actors=3
+    )
+    with relayed() as relays:
+        cutter = AtStep(0, None)
+        cutter.advance = lambda *_: [relay.cut_peers() for relay in relays]
+        result = session.run(scenario, observer=cutter)
+    assert len(relays[0].connections) > 5
+    np.testing.assert_array_equal(result.models, session.run(scenario.changed(SIM)).models)
+
+
+@pytest.mark.slow
+def test_hosts_that_stay_cut_off_end_the_run(session):
+    def cut():
+        relays[0].refusing = True
+        relays[0].cut_peers()
+
+    with relayed() as relays, pytest.raises(RunError, match=r"host 1 .* cannot reach host 0"):
+        session.run(two_communities(**LONG), observer=AtStep(5, cut))
+
+
+STRAYS = [
+    b"\xff" * 100,
+    bytes(5 * 2**20),
+    proto.Frame(attempt=1, receipt=proto.Receipt(host=1)).SerializeToString(),
+    proto.Frame(attempt=1, round=proto.Round(step=9, values=bytes(48))).SerializeToString(),
+    proto.Frame(collect=0).SerializeToString(),
+]
+
+
+def test_stray_messages_change_nothing(session):
+    answers = []
+
+    def intrude():
+        with grpc.insecure_channel(relays[0].address, [("grpc.enable_http_proxy", 0)]) as channel:
+            for method in ("Control", "Exchange"):
+                call = channel.stream_stream(f"/{transport.SERVICE}/{method}")
+                for message in STRAYS:
+                    stray = call(iter([message]), metadata=[(transport.SECRET_KEY, "another")])
+                    answers.append(stray.code())
+
+    scenario = two_communities(links__latency="20ms", protocol__rounds=50)
+    with relayed() as relays:
+        result = session.run(scenario, observer=AtStep(1, intrude))
+    assert set(answers) == {grpc.StatusCode.UNAUTHENTICATED}
+    np.testing.assert_array_equal(result.models, session.run(scenario.changed(SIM)).models)
+
+
+def test_a_full_disk_still_hands_back_the_result(tmp_path):
+    full = OSError(errno.ENOSPC, "No space left on device")
+    with mock.patch("numpy.save", side_effect=full), pytest.raises(RunError) as raised:
+        emulator.run(two_communities().changed(SIM), tmp_path)
+    assert "No space left" in str(raised.value)
+    np.testing.assert_array_equal(raised.value.result.models, simulated().models)
+    assert (tmp_path / "series.csv").exists()
+    assert json.loads((tmp_path / "summary.json").read_text())["status"] == "failed"
+    assert not list(tmp_path.glob(".draft*"))
+
+
+def test_a_run_that_cannot_fit_is_refused_before_anything_starts():
+    ring = {"kind": "networkx", "generator": "cycle", "args": [20_001]}
+    with mock.patch("subprocess.Popen") as start:
+        with pytest.raises(InputError, match=r"runtime.actors: this machine has the \w+ for"):
+            emulator.run(two_communities(network=ring, runtime__actors="per-node"))
+        with pytest.raises(InputError, match=r"protocol.dimension: .* the limit"):
+            emulator.run(two_communities(protocol__dimension=capacity.MOST_STATE_BYTES // 90))
+        with pytest.raises(InputError, match="less than or equal to 16777216"):
+            two_communities(protocol__dimension=10**9)
+    start.assert_not_called()
