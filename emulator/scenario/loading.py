@@ -59,6 +59,7 @@ def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
 def to_yaml(sections: Mapping[str, Any]) -> str:
     yaml = YAML(typ="safe", pure=True)
     yaml.default_flow_style = None
+    yaml.width = 200
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
     yaml.representer.add_multi_representer(Path, lambda out, path: out.represent_str(str(path)))
     text = io.StringIO()
