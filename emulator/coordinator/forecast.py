@@ -51,7 +51,7 @@ def _from_ensemble(
     assert links is not None
     if any(kind.jitter > kind.latency for kind in (links.inside, links.between)):
         raise InputError("links.jitter: is more than the latency; lower it or raise the latency")
-    ensemble = structure.ensemble_section(blocks, structure.expect(blocks, workload), workload)
+    ensemble = structure.ensemble_section(blocks, workload.expect(blocks), workload)
     rounds = ensemble["rounds"] if spec.rounds is None else spec.rounds
     slowed = spec.rounds is None and structure.communities_limit(ensemble, workload.timed)
     summary: dict[str, Any] = plain(

@@ -72,7 +72,7 @@ def load_sweep(
     """
     folder = Path()
     if isinstance(given, str | Path):
-        given, folder = read_yaml(Path(given)), Path(given).parent
+        folder, given = Path(given).parent, read_yaml(Path(given))
     sections = _as_sweep(given)
     if not isinstance(stated := sections.get("axes") or {}, Mapping):
         raise InputError("axes: write a key and its values on each line, like seed: [1, 2]")

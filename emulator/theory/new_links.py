@@ -43,7 +43,7 @@ def with_edges(graph: Graph, pairs: Sequence[tuple[int, int]]) -> Graph:
     senders = np.concatenate([graph.senders, first, second])
     receivers = np.concatenate([graph.receivers, second, first])
     attributes = {
-        name: np.append(values, [None] * 2 * len(first))[np.lexsort((senders, receivers))]
+        name: np.append(values, np.full(2 * len(first), None))[np.lexsort((senders, receivers))]
         for name, values in graph.link_attributes.items()
     }
     adjacency = adjacency_from_edges(graph.nodes, senders, receivers)

@@ -20,7 +20,9 @@ def refuse_existing(path: Path) -> None:
 
 def write_scenario(path: Path, scenario: Scenario, graph: Graph | None, changes: list[str]) -> None:
     """`graph` takes the network's place. It and any array go into a folder beside the file."""
-    sections: dict[str, Any] = scenario.model_dump(exclude_defaults=True, by_alias=True)
+    sections: dict[str, Any] = scenario.model_dump(
+        exclude_unset=True, exclude_none=True, by_alias=True
+    )
     for name in "network", "protocol":
         sections[name] = {"kind": getattr(scenario, name).kind} | sections.get(name, {})
     if scenario.faults:

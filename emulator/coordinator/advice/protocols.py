@@ -4,10 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from emulator.coordinator.forecast import too_large_to_draw
-from emulator.coordinator.studies import structure
 from emulator.coordinator.studies.averaging import AveragingStudy
 from emulator.coordinator.studies.pairwise import PairwiseStudy
 from emulator.errors import InputError
@@ -25,7 +22,7 @@ class Option:
     rounds: float
     time_s: float | None
     bytes: float
-    """The payload of all messages, with those that are sent again."""
+    """The payload of all messages, each counted once however often it is sent."""
 
     @property
     def limit(self) -> str:
@@ -72,9 +69,8 @@ def assess(scenario: Scenario, spec: Spec, graph: Graph | None) -> Option:
         return _pairwise(PairwiseStudy(scenario, graph, spec))
     study = AveragingStudy(scenario, graph, spec)
     rounds = study.rounds_to_agree
-    attempts = np.sum(1 / (1 - study.links.loss)) if study.resend else 2 * graph.edges
     time = study.predict_time(study.bits, rounds, resend=study.resend)["time_s"]
-    return Option(spec, rounds, time, rounds * float(attempts) * study.bits / 8)
+    return Option(spec, rounds, time, rounds * 2 * graph.edges * study.bits / 8)
 
 
 def _candidates(scenario: Scenario, own: Spec, graph: Graph | None) -> Iterator[Spec]:
@@ -102,21 +98,17 @@ def _candidates(scenario: Scenario, own: Spec, graph: Graph | None) -> Iterator[
 
 def _pairwise(study: PairwiseStudy) -> Option:
     periods, success = study.prediction.periods, study.prediction.success
-    # An exchange is an offer and its answer. A refused offer travels too, and a refusal is empty.
-    free = np.sqrt(success)
-    attempts = np.mean(1 / (1 - study.links.loss)) if study.graph.edges else 0
-    payloads = periods * study.graph.nodes * (free + success) * attempts
-    return Option(study.spec, periods, periods * study.period, float(payloads) * study.bits / 8)
+    # A free node makes an offer, and gets an answer if its neighbour is free too.
+    payloads = periods * study.graph.nodes * (success**0.5 + success)
+    return Option(study.spec, periods, periods * study.period, payloads * study.bits / 8)
 
 
 def _on_blocks(scenario: Scenario) -> Option:
     undrawn = too_large_to_draw(scenario)
     assert undrawn is not None
     blocks, workload = undrawn
-    rounds = workload.rounds(blocks, structure.expect(blocks, workload).rounds)
-    if rounds is None or workload.links is None:
+    rounds = workload.rounds(blocks, workload.expect(blocks).rounds)
+    if rounds is None:
         raise InputError("network: theory sees no convergence at such low degrees; raise p_in")
-    loss = np.where(blocks.within, workload.links.inside.loss, workload.links.between.loss)
-    attempts = float(np.sum(blocks.links / (1 - loss * workload.resends)))
     time = workload.seconds(blocks, rounds)
-    return Option(workload.spec, rounds, time, rounds * attempts * workload.bits / 8)
+    return Option(workload.spec, rounds, time, rounds * 2 * blocks.edges * workload.bits / 8)

@@ -135,7 +135,7 @@ class AveragingStudy(AgreementStudy):
         if isinstance(network, BlockModel):
             blocks = Blocks.of(network.sizes, network.probabilities)
             try:
-                expected = structure.expect(blocks, self.workload)
+                expected = self.workload.expect(blocks)
             except InputError:  # This graph came out connected by luck, and the samples did not.
                 return {}
             return {"ensemble": structure.ensemble_section(blocks, expected, self.workload)}

@@ -1,7 +1,6 @@
 """What community structure alone says of an averaging scenario: the `ensemble` section."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +17,6 @@ from emulator.theory.ensemble.faster import accelerated_rounds, lossy_rounds
 from emulator.theory.ensemble.predict import EnsemblePrediction, predict_ensemble
 from emulator.theory.ensemble.rounds import Task
 from emulator.theory.ensemble.seconds import BlockLinks, LinkSettings, ensemble_seconds
-from emulator.theory.ensemble.spectrum import Form
 from emulator.theory.seconds import time_limits
 
 _TELLING_ROUNDS = 16
@@ -75,6 +73,10 @@ class Workload:
             "limit": "degree-weighted mean" if self.spec.weights == "neighbour" else "mean",
         }
 
+    def expect(self, blocks: Blocks) -> EnsemblePrediction:
+        """Of the mixing alone."""
+        return predict_ensemble(blocks, self.task, form=self.spec.theory)
+
     def rounds(self, blocks: Blocks, plain: float | None) -> float | None:
         """This protocol's rounds, where its mixing alone would take `plain`."""
         if not plain:
@@ -94,19 +96,6 @@ class Workload:
             inside, between = (replace(kind, loss=0) for kind in (links.inside, links.between))
             links = replace(links, inside=inside, between=between)
         return ensemble_seconds(blocks, links, self.bits, rounds)
-
-
-def expect(blocks: Blocks, workload: Workload) -> EnsemblePrediction:
-    """Remembered, because no seed changes it and a sweep asks again for each repeat."""
-    matrix = tuple(map(tuple, blocks.probabilities))
-    return _expect(tuple(blocks.sizes), matrix, workload.task, workload.spec.theory)
-
-
-@lru_cache(maxsize=64)
-def _expect(
-    sizes: tuple[int, ...], matrix: tuple[tuple[float, ...], ...], task: Task, form: Form
-) -> EnsemblePrediction:
-    return predict_ensemble(Blocks.of(sizes, np.array(matrix)), task, form=form)
 
 
 def ensemble_section(

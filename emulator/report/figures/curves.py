@@ -43,7 +43,8 @@ def draw_curves(axes: Axes, panel: Curves, result: SweepResult) -> None:
         keys += [Line2D([], [], color=_colour(n, len(series)), lw=4) for n in range(len(series))]
         names += series
     for column in columns.resolve(result, panel.marks) if panel.marks else ():
-        keys.append(axes.axvline(np.nanmean(columns.means(outcomes, column)), c=GREY, ls=":"))
+        mark = float(np.nanmean(columns.means(outcomes, column)))
+        keys.append(axes.axvline(mark, color=GREY, linestyle=":"))
         names.append(columns.label(result, column))
     if texts:
         axes.set_xticks(range(len(texts)), texts, rotation=20 * (len("".join(texts)) > 40))

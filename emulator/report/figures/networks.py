@@ -31,7 +31,9 @@ def draw_network(axes: Axes, graph: Graph) -> None:
         axes.add_collection(lines)
     colours = np.array(COLOURS)[communities % len(COLOURS)]
     size = np.clip(2500 / graph.nodes, 4, 40)
-    axes.scatter(*places.T, s=size, c=colours, edgecolors="white", linewidths=0.3, zorder=2)
+    axes.scatter(
+        places[:, 0], places[:, 1], s=size, c=colours, edgecolors="white", linewidths=0.3, zorder=2
+    )
     axes.set_aspect("equal", adjustable="datalim")
     axes.set_axis_off()
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any, Final, Literal
 
 import matplotlib
 from matplotlib import ticker
@@ -16,7 +16,7 @@ from matplotlib.rcsetup import cycler
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """From the palette of Okabe and Ito."""
 MARKERS = ("o", "s", "^", "D", "v", "P")
-DASHES = ("-", "--", ":", "-.")
+DASHES: Final = ("-", "--", ":", "-.")
 GREY = "#666666"
 COLOUR_MAP = "cividis"
 

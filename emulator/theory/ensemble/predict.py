@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -37,6 +38,16 @@ def predict_ensemble(
     blocks: Blocks, task: Task, *, form: Form = "corrected", seed: int = 0
 ) -> EnsemblePrediction:
     """Predict `task` over all connected graphs of a block model."""
+    return _remembered(blocks.sizes.tobytes(), blocks.probabilities.tobytes(), task, form, seed)
+
+
+@lru_cache(maxsize=64)
+def _remembered(
+    sizes: bytes, probabilities: bytes, task: Task, form: Form, seed: int
+) -> EnsemblePrediction:
+    """A sweep asks again for each of its repeats."""
+    counts = np.frombuffer(sizes)
+    blocks = Blocks(counts, np.frombuffer(probabilities).reshape(len(counts), -1))
     if blocks.nodes == 1:
         return EnsemblePrediction(0.0, 0.0, None, None, None, 0, ())
     check_blocks(blocks)
@@ -61,7 +72,7 @@ def predict_ensemble(
     if blocks.edges > MOST_SAMPLED_EDGES:
         warning = f"{failure}, and the network is too large to sample. Figures may be far off."
         return replace(theory, warnings=(warning,))
-    samples = int(np.clip(20_000 // blocks.nodes, 5, 101))
+    samples = int(np.clip(10_000 // blocks.nodes, 5, 51))
     drawn = [(p.lambda2, p.rounds) for p in sample_predictions(blocks, task, samples, seed)]
     lambda2s, sampled_rounds = np.transpose(drawn)
     return replace(

@@ -102,8 +102,10 @@ def rounds_within(
 def _isolated_modes(spectrum: BlockSpectrum, task: Task) -> tuple[Floats, Floats, Floats]:
     """Each mode's rate, its value on each block, and the variance of its amplitude."""
     blocks = spectrum.blocks
-    order = [*range(1, len(spectrum.below)), *range(-1, -1 - len(spectrum.above), -1)]
-    gaps = np.concatenate([spectrum.below[1:], spectrum.above])
+    # On a few nodes the theory can find more modes than the blocks have besides agreement.
+    below, above = spectrum.below[1:], spectrum.above[: blocks.count - 1]
+    order = [*range(1, len(below) + 1), *range(-1, -1 - len(above), -1)]
+    gaps = np.concatenate([below, above])
     plain, shapes = block_modes(blocks.links, blocks.sizes * blocks.degrees)
     influence = blocks.degrees
     if task.mixing != "neighbour":
