@@ -22,6 +22,8 @@ def load(path: str | Path, overrides: Mapping[str, Any] | None = None) -> Scenar
     """Read a scenario file, with other values for some dotted keys."""
     path = Path(path)
     sections = apply_overrides(read_yaml(path), overrides or {})
+    if "scenario" in sections or "axes" in sections:
+        raise InputError(f"{path}: this is a sweep, not one scenario; use `gossip-emu sweep`")
     try:
         return Scenario.from_mapping(sections, path.parent)
     except InputError as error:
