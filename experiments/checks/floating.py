@@ -11,6 +11,8 @@ import csv
 import math
 import sys
 import time
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -86,27 +88,27 @@ def reference(_):
 
 def predictors(_):
     """The mean fields and the chain against their own rows, the trace against simulation."""
-    good = True
-    for point in dict.fromkeys(row["point"] for row in reference_rows(source="corrected")):
-        study, worst = plan_study(reference_scenario(point)), {}
-        predictions = {
-            "simulated": study.predictions["predicted"],
-            "published": study.predictions["published_mean_field"],
-            "corrected": study.predictions["corrected_mean_field"],
-            "chain": predict_chain(study.parameters, study.encounters),
-        }
-        for row in reference_rows(point):
+    good, errors = True, defaultdict(list)
+    for point in dict.fromkeys(row["point"] for row in reference_rows()):
+        study = plan_study(reference_scenario(point))
+        predictions = study.predict_for(study.parameters)._asdict()
+        predictions["chain"] = predict_chain(study.parameters, study.encounters)
+        for row, (name, prediction) in product(reference_rows(point), predictions.items()):
             source, metric, tolerance = row["source"], row["metric"], float(row["tolerance"])
-            if source == "simulated" and metric not in HEADLINE:
-                continue
-            found = predictions[source].summary()
-            found["spread_180s"] = predictions[source].spread_at(180)
-            error = abs(found[metric] / float(row["value"]) - 1)
+            found = prediction.summary() | {"spread_180s": prediction.spread_at(180)}
+            error = abs((found.get(metric) or math.inf) / float(row["value"]) - 1)
             if source == "simulated":
-                source, tolerance = "trace", TRACE_TOLERANCES.get(point, 0.05)
-            worst[source] = max(worst.get(source, 0), error)
-            good &= error <= tolerance
-        print(f"{point:4}", *(f"{source} {error:.1%}" for source, error in worst.items()), sep="  ")
+                errors[name, metric].append(error)
+                judged = name == "trace" and metric in HEADLINE
+                tolerance = TRACE_TOLERANCES.get(point, 0.05) if judged else math.inf
+            if source in (name, "simulated") and error > tolerance:
+                print(f"{point} {name} {metric}: off by {error:.1%}")
+                good = False
+    shown = "availability", "merge_rate", "merge_delay_s", "stored", "staleness_s"
+    print("Median / worst percent off the simulated", ", ".join(shown))
+    for name in ("published", "corrected", "trace"):
+        percents = (100 * np.array(errors[name, metric]) for metric in shown)
+        print(name, *(f"{np.median(each):.1f} / {max(each):.0f}" for each in percents), sep=" | ")
     return good
 
 

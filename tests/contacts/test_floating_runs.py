@@ -153,7 +153,7 @@ def test_real_models_learn_and_cost_their_size(trace):
         ({"compute": "1ms"}, "train_time"),
         ({"links__uplink": "1Mbps"}, "links.uplink"),
         ({"protocol__zone_radius": "5m"}, "no positions"),
-        ({"protocol__warmup": "48h"}, "within the warm-up"),
+        ({"protocol__warmup": "48h"}, "shorten the warm-up"),
         ({"protocol__observation_rate": "1e9/s"}, "the limit is"),
         ({"protocol": {"kind": "consensus"}}, "works in rounds"),
     ],

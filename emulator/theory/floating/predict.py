@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from emulator.errors import InputError
 from emulator.networks.contacts.build import build_contacts
+from emulator.networks.contacts.plan import ContactPlan
 from emulator.networks.contacts.zone import Zone, zone_of
 from emulator.scenario.contacts import ContactNetwork, MobilityNetwork
 from emulator.scenario.floating import FloatingGossip
@@ -31,10 +32,16 @@ class Predictions(NamedTuple):
 
 
 def predict_floating(
-    network: ContactNetwork, protocol: FloatingGossip, bandwidth: float | None, seed: int
+    network: ContactNetwork,
+    protocol: FloatingGossip,
+    parameters: Parameters | None = None,
+    seed: int = 0,
+    own: Zone | None = None,
 ) -> Predictions:
-    parameters, zone = Parameters.of(protocol, bandwidth), sample_zone(network, protocol, seed)
-    encounters = encounters_of(network, protocol, seed, zone)
+    """`parameters` stand in for the protocol's. The run's `own` zone spares building it again."""
+    parameters = parameters or Parameters.of(protocol)
+    zone = _sample_zone(network, protocol, seed, own)
+    encounters = encounters_of(network, protocol, zone)
     return Predictions(
         predict_trace(parameters, zone, seed, protocol.warmup),
         predict_corrected(parameters, encounters),
@@ -42,26 +49,35 @@ def predict_floating(
     )
 
 
-def encounters_of(
-    network: ContactNetwork, protocol: FloatingGossip, seed: int, zone: Zone | None = None
-) -> Encounters:
-    """In closed form where there is one. Otherwise measured on `zone`, or on a fresh sample."""
+def encounters_of(network: ContactNetwork, protocol: FloatingGossip, zone: Zone) -> Encounters:
+    """In closed form where there is one, and otherwise measured."""
+    measured = measure_encounters(zone, protocol.warmup)  # Refuses a zone where nobody meets.
     if isinstance(network, MobilityNetwork) and has_closed_form(network, protocol.zone_radius):
         return closed_form_encounters(network, protocol.zone_radius)
-    return measure_encounters(zone or sample_zone(network, protocol, seed), protocol.warmup)
+    return measured
 
 
-def sample_zone(network: ContactNetwork, protocol: FloatingGossip, seed: int) -> Zone:
-    """The contacts to predict from: the run's own, or enough motion to average a steady state."""
-    measured = protocol.duration
-    if isinstance(network, MobilityNetwork) and protocol.warmup >= protocol.lifetime:
-        measured = max(_sampling_time(network, protocol), min(measured, 3 * protocol.lifetime))
-    plan = build_contacts(network, seed, protocol.warmup + measured)
-    if plan.duration <= protocol.warmup:
+def time_after_warmup(plan: ContactPlan, warmup: float) -> float:
+    if plan.duration <= warmup:
         raise InputError(
             f"protocol.warmup: the network's file ends after {plan.duration:g} s, which leaves"
-            f" nothing to measure after a warm-up of {protocol.warmup:g} s; shorten the warm-up"
+            f" nothing to measure after a warm-up of {warmup:g} s; shorten the warm-up"
         )
+    return plan.duration - warmup
+
+
+def _sample_zone(
+    network: ContactNetwork, protocol: FloatingGossip, seed: int, own: Zone | None
+) -> Zone:
+    """The run's contacts; of steady generated motion, more if it is short and fewer if long."""
+    measured = protocol.duration
+    if isinstance(network, MobilityNetwork) and protocol.warmup >= protocol.lifetime:
+        enough = _sampling_time(network, protocol)
+        measured = min(max(measured, enough / 4), max(enough, 3 * protocol.lifetime))
+    if own and measured == protocol.duration:
+        return own
+    plan = build_contacts(network, seed, protocol.warmup + measured)
+    time_after_warmup(plan, protocol.warmup)
     return zone_of(plan, protocol.zone_radius)
 
 

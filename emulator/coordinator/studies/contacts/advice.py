@@ -27,9 +27,9 @@ def advise_floating(scenario: Scenario) -> Sections:
     }
     best = learning_capacity(*given)
     chosen = replace(study.parameters, models=best.models, model_size=best.model_size)
+    stored = study.predict_for(chosen).trace.holdings.stored
     sections["learning_capacity"] = {
-        "predicted_s": study.trace(chosen).holdings.stored
-        / (best.models * chosen.observation_rate),
+        "predicted_s": stored / (best.models * chosen.observation_rate),
         "corrected_s": best.seconds,
         "published_s": learning_capacity(*given, predict_published).seconds,
         "models": best.models,

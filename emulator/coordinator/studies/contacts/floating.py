@@ -22,12 +22,14 @@ from emulator.runtime.assignment import Settings
 from emulator.scenario.contacts import ContactNetwork, MobilityNetwork
 from emulator.scenario.floating import DEFAULT_BANDWIDTH, FloatingGossip
 from emulator.scenario.schema import Scenario
-from emulator.theory.floating.corrected import predict_corrected
 from emulator.theory.floating.parameters import Parameters
-from emulator.theory.floating.predict import encounters_of, sample_zone
+from emulator.theory.floating.predict import (
+    Predictions,
+    encounters_of,
+    predict_floating,
+    time_after_warmup,
+)
 from emulator.theory.floating.prediction import Prediction
-from emulator.theory.floating.published import predict_published
-from emulator.theory.floating.trace import ENOUGH_CONTACTS, predict_trace
 
 _STEPS = 128
 """A power of two, so that the last step ends exactly when the measurement does."""
@@ -48,7 +50,7 @@ class FloatingStudy(ContactStudy):
         end = None if whole_file else spec.warmup + spec.duration
         self.plan = build_contacts(network, scenario.seed, end)
         super().__init__(scenario, self.plan.graph)
-        self.spec = spec
+        self.network, self.spec = network, spec
         if self.plan.duration != end:
             self._end_with_the_file()
         unlimited = np.isinf(self.links.bandwidth)
@@ -56,7 +58,7 @@ class FloatingStudy(ContactStudy):
         self.links = replace(self.links, bandwidth=bandwidth)
         self.check_contacts()
         self.zone = zone_of(self.plan, spec.zone_radius)
-        self.encounters = encounters_of(network, self.spec, scenario.seed, self.zone)
+        self.encounters = encounters_of(network, spec, self.zone)
         check_size(self.spec, self.zone.visits, self.plan.duration)
         self.bits = math.ceil(spec.model_size) * spec.subscribed
 
@@ -66,15 +68,13 @@ class FloatingStudy(ContactStudy):
         self.scenario = self.scenario.model_copy(update={"protocol": self.spec})
 
     def _end_with_the_file(self) -> None:
-        left, spec = self.plan.duration - self.spec.warmup, self.spec
-        ends = f"The recording ends after {self.plan.duration:,.0f} s"
-        if left <= 0:
-            raise InputError(
-                f"protocol.warmup: {ends.lower()}, within the warm-up of {spec.warmup:,g} s;"
-                " shorten it"
-            )
+        spec = self.spec
+        left = time_after_warmup(self.plan, spec.warmup)
         if "duration" in spec.model_fields_set and not math.isclose(left, spec.duration):
-            self.notes.append(f"{ends}, so {left:,.0f} s are measured, not {spec.duration:,.0f} s.")
+            self.notes.append(
+                f"The recording ends after {self.plan.duration:,.0f} s, so {left:,.0f} s are"
+                f" measured, not {spec.duration:,.0f} s."
+            )
         if spec.warmup + left > self.plan.duration:  # Or everyone would leave in the last instant.
             left = math.nextafter(left, 0)
         self.resolve(duration=left)
@@ -94,23 +94,17 @@ class FloatingStudy(ContactStudy):
         parameters = Parameters.of(self.spec, 1 / float(seconds_per_bit.mean()))
         return replace(parameters, setup_time=parameters.setup_time + float(latency.mean()))
 
-    def trace(self, parameters: Parameters) -> Prediction:
-        """What the trace predictor makes of these settings on this network."""
-        zone, network, seed = self.zone, self.scenario.network, self.scenario.seed
-        measured = np.count_nonzero(zone.plan.start >= self.spec.warmup)
-        suits = ENOUGH_CONTACTS / 4 <= measured <= ENOUGH_CONTACTS
-        if isinstance(network, MobilityNetwork) and not suits:
-            zone = sample_zone(network, self.spec, seed)
-        return predict_trace(parameters, zone, seed, self.spec.warmup)
+    def predict_for(self, parameters: Parameters) -> Predictions:
+        return predict_floating(self.network, self.spec, parameters, self.scenario.seed, self.zone)
 
     @cached_property
     def predictions(self) -> dict[str, Prediction]:
         """By the section of the summary that each fills."""
-        parameters = self.parameters
+        found = self.predict_for(self.parameters)
         return {
-            "predicted": self.trace(parameters),
-            "corrected_mean_field": predict_corrected(parameters, self.encounters),
-            "published_mean_field": predict_published(parameters, self.encounters),
+            "predicted": found.trace,
+            "corrected_mean_field": found.corrected,
+            "published_mean_field": found.published,
         }
 
     @cached_property
