@@ -143,7 +143,10 @@ def _runtime(runtime: Summary) -> Iterator[str]:
     if runtime["backend"] == "sim":
         yield "sim, in virtual time"
         return
-    yield f"{runtime['backend']}, {counted(runtime['actors'], 'actor')}"
+    host = "device" if runtime["backend"] == "testbed" else "actor"
+    yield f"{runtime['backend']}, {counted(runtime['actors'], host)}"
+    if uncertainty := runtime.get("clock_uncertainty_s"):
+        yield f"clocks matched within {duration(uncertainty)}"
     if runtime["startup_s"]:
         yield f"started in {runtime['startup_s']:.1f} s"
     if runtime.get("lag"):
