@@ -3,7 +3,7 @@
     python experiments/checks/learning.py DATA [CHECK ...]
 
 DATA is a folder with `heart_scale`, `winequality-red.csv` and `mnist/`, which holds MNIST's 10,000
-test images. All checks together take about ten minutes. Run `speed` on an idle machine.
+test images. All checks together take about fifteen minutes. Run `speed` on an idle machine.
 """
 
 import argparse

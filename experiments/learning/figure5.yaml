@@ -18,7 +18,7 @@ figures:
   figure5:
     - title: Settling against prevalence
       x: network.delta
-      x_label: prevalence Δ = p_in − p_out
+      x_label: prevalence Δ = pᵢₙ − pₒᵤₜ
       x_scale: linear
       y: settling_rounds
       y_scale: log
@@ -30,7 +30,7 @@ figures:
       y_scale: log
     - title: Accuracy
       x: network.delta
-      x_label: prevalence Δ = p_in − p_out
+      x_label: prevalence Δ = pᵢₙ − pₒᵤₜ
       x_scale: linear
       y:
         - measured.accuracy
@@ -38,3 +38,4 @@ figures:
         - baselines.majority.accuracy
         - baselines.alone.accuracy
       y_label: test accuracy
+      y_range: [0.4, 1]

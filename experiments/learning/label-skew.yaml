@@ -18,14 +18,14 @@ figures:
   label-skew:
     - title: Accuracy under label skew
       x: network.delta
-      x_label: prevalence Δ = p_in − p_out
+      x_label: prevalence Δ = pᵢₙ − pₒᵤₜ
       x_scale: linear
       y: [measured.balanced_accuracy, baselines.centralized.balanced_accuracy]
       series: gossip
       y_label: balanced accuracy
     - title: What it costs
       x: network.delta
-      x_label: prevalence Δ = p_in − p_out
+      x_label: prevalence Δ = pᵢₙ − pₒᵤₜ
       x_scale: linear
       y: rounds
       series: gossip

@@ -36,10 +36,7 @@ class CustomStudy(AgreementStudy):
 
     def __init__(self, scenario: Scenario, graph: Graph, spec: Custom) -> None:
         super().__init__(scenario, graph, spec)
-        try:
-            self.modules = read_sources(scenario.folder, [spec.kind.partition(":")[0]])
-        except SyntaxError as error:
-            raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
+        self.modules = read_sources(scenario.folder, [spec.kind.partition(":")[0]])
         with installed(self.modules):
             protocol = _find_class(spec.kind, scenario.folder)
             _check_class(protocol, spec)
