@@ -20,6 +20,9 @@ TRACE, MOTION = "contacts.csv", "motion.npz"
 _MOST_FRAMES = 600
 _MOST_POSITIONS = 500_000
 _LONG_SILENCE = 60.0
+_PAUSES = 256
+_PAUSE_SHARE = 0.25
+"""The most that pauses add to the time that is paced."""
 _SHORTEST_WAIT = 10.0
 """Real seconds that a run lasts if the user sets no speed, unless it has too much to do."""
 _CONTACTS_A_SECOND = 1000
@@ -109,12 +112,21 @@ class ContactStudy(Study):
 
 
 def long_silences(plan: ContactPlan) -> list[list[float]]:
-    """The starts and ends of the long times in which no two nodes are in contact."""
+    """The starts and ends of the long times in which no two nodes are in contact.
+
+    Nodes go on training in them. Short pauses at regular marks give that work some real time;
+    without them it would pass for lag, and slow the whole run down.
+    """
     starts = np.append(0, np.maximum.accumulate(plan.end))
     ends = np.append(plan.start, plan.duration)
-    silences: list[list[float]] = np.stack((starts, ends), 1)[
-        ends - starts > _LONG_SILENCE
-    ].tolist()
+    starts, ends = np.stack((starts, ends))[:, ends - starts > _LONG_SILENCE]
+    pause = _PAUSE_SHARE * (plan.duration - (ends - starts).sum()) / _PAUSES
+    marks = np.linspace(0, plan.duration, _PAUSES, endpoint=False)
+    silences: list[list[float]] = []
+    for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+        inside = marks[(start < marks) & (marks + pause < end)].tolist()
+        resumed = [start, *(mark + pause for mark in inside)]
+        silences += map(list, zip(resumed, [*inside, end], strict=True))
     return silences
 
 

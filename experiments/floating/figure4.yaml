@@ -1,0 +1,30 @@
+# Figure 4 of "On the Limit Performance of Floating Gossip": staleness, in mean gaps between
+# observations, against their rate. The paper's 25 and 50 models overflow a node's processor at
+# these contact rates, so 25 are only measured, and 5 stand in for a stable crowd of models.
+#   gossip-emu sweep experiments/floating/figure4.yaml
+scenario:
+  seed: 1
+  network: {kind: mobility}
+  protocol: {kind: floating-gossip, duration: 1800s}
+  runtime: {backend: sim}
+axes:
+  protocol.observation_rate: [0.01/s, 0.05/s, 0.2/s, 1/s]
+  setting:
+    cases:
+      one model: {}
+      5 models: {protocol.models: 5}
+      25 models: {protocol.models: 25}
+      merging in 0.25 s: {protocol.merge_time: 0.25s}
+      training in 0.5 s: {protocol.train_time: 0.5s}
+figures:
+  figure4:
+    - title: As published
+      y: [published_mean_field.relative_staleness, measured.relative_staleness]
+      x_label: observations a second
+      y_label: observation rate × staleness
+      y_scale: log
+    - title: Trace predictor
+      y: [predicted.relative_staleness, measured.relative_staleness]
+      x_label: observations a second
+      y_label: observation rate × staleness
+      y_scale: log
