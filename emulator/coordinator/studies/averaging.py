@@ -8,10 +8,9 @@ import numpy as np
 
 from emulator.arrays import Floats, Ints
 from emulator.coordinator.job import Job
-from emulator.coordinator.measurement import Measurement
 from emulator.coordinator.studies import structure
 from emulator.coordinator.studies.agreement import MOST_SUMMARY_VALUES, AgreementStudy
-from emulator.coordinator.studies.base import Findings, Sections
+from emulator.coordinator.studies.base import Columns, Sections
 from emulator.errors import InputError
 from emulator.networks.graph import Graph
 from emulator.scenario.averaging import Consensus, PushSum
@@ -175,9 +174,10 @@ class AveragingStudy(AgreementStudy):
         settings = replace(job.settings, confirm=_CONFIRMING_ROUNDS, last_step=last)
         return replace(job, settings=settings)
 
-    def findings(self, measurement: Measurement) -> Findings:
+    @cached_property
+    def predicted_tables(self) -> dict[str, Columns]:
         last = self._predicted_rounds
         rounds = np.unique(np.linspace(0, last, _CURVE_POINTS).round().astype(int))
         curve = {"round": rounds, "error": self._errors_at(rounds)}
         curve |= self.predict_times(self.bits, rounds, resend=self.resend)
-        return replace(super().findings(measurement), tables={"prediction": curve})
+        return {"prediction": curve}

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from emulator.coordinator.summary import FORMAT
 from emulator.coordinator.sweeps.points import Point, point_name
-from emulator.coordinator.sweeps.rows import Row
+from emulator.coordinator.sweeps.rows import Row, as_json
 from emulator.scenario.axes import Axis
 
 _SOUND = ("converged", "completed", "predicted")
@@ -149,6 +149,7 @@ class SweepResult:
                 axis.name: {"values": [step.label for step in axis.steps], "unit": axis.unit}
                 for axis in self.axes
             },
+            "first_scenario": as_json(self.outcomes[0].point.runs[0].scenario),
             "points": [self._describe(outcome) for outcome in self.outcomes if outcome.rows],
             "problems": self.problems,
         }

@@ -40,17 +40,17 @@ def row_of(scenario: Scenario, measure: bool, backends: Backends) -> Row:
     return dict(_scalars(summary, "", skipped))
 
 
-def packed(scenario: Scenario, measure: bool) -> str | None:
-    """The argument for `row_on_worker`. None if the scenario holds Python objects."""
+def as_json(scenario: Scenario) -> dict[str, Any] | None:
+    """Its sections in plain types. None if it holds Python objects, such as a graph."""
     sections = scenario.model_dump(exclude_none=True, by_alias=True)
     try:
-        return json.dumps([sections, scenario.folder, measure], default=os.fspath)
+        return dict(json.loads(json.dumps(sections, default=os.fspath)))
     except TypeError:
         return None
 
 
-def row_on_worker(argument: str) -> Row:
-    sections, folder, measure = json.loads(argument)
+def row_on_worker(argument: tuple[dict[str, Any], str, bool]) -> Row:
+    sections, folder, measure = argument
     try:
         scenario = Scenario.from_mapping(sections, Path(folder))
     except Exception as error:  # A file has gone since the sweep began.

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator, Sequence
 from emulator.coordinator import capacity
 from emulator.coordinator.backends import Backends
 from emulator.coordinator.sweeps.points import Run
-from emulator.coordinator.sweeps.rows import Row, packed, row_of, row_on_worker
+from emulator.coordinator.sweeps.rows import Row, as_json, row_of, row_on_worker
 
 _WORTH_RAY = 15.0
 """Seconds of work that win back the start of Ray and its workers, even on two cores."""
@@ -40,15 +40,16 @@ def _needs_quiet(run: Run) -> bool:
 
 
 def _spread(runs: Sequence[Run], measure: bool, backends: Backends) -> Iterator[tuple[Run, Row]]:
-    arguments = [(run, packed(run.scenario, measure)) for run in runs]
-    if sent := [(run, argument) for run, argument in arguments if argument]:
+    portable = {run.key: sections for run in runs if (sections := as_json(run.scenario))}
+    if sent := [run for run in runs if run.key in portable]:
         function = f"{row_on_worker.__module__}:{row_on_worker.__name__}"
+        arguments = [(portable[run.key], str(run.scenario.folder), measure) for run in sent]
         try:
-            for index, row in backends.ray().map(function, [argument for _, argument in sent]):
-                yield sent[index][0], row
+            for index, row in backends.ray().map(function, arguments):
+                yield sent[index], row
         except BaseException:
             backends.close()  # The workers would go on.
             raise
-    for run, argument in arguments:
-        if not argument:
+    for run in runs:
+        if run.key not in portable:
             yield run, row_of(run.scenario, measure, backends)

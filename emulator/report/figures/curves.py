@@ -15,7 +15,7 @@ from emulator.report.figures.style import COLOURS, DASHES, GREY, MARKERS, use_lo
 from emulator.scenario.figures import Curves
 
 _MEASURED = ("measured.", "traffic.", "runtime.")
-_MOST_NAMED_SERIES = 12
+_MOST_NAMED_SERIES, _MOST_KEYS_INSIDE = 12, 6
 
 
 def draw_curves(axes: Axes, panel: Curves, result: SweepResult) -> None:
@@ -56,7 +56,10 @@ def draw_curves(axes: Axes, panel: Curves, result: SweepResult) -> None:
     axes.set_ylim(*panel.y_range)
     axes.set_xlabel(panel.x_label or columns.label(result, x))
     axes.set_ylabel(panel.y_label or columns.label(result, shown[0]))
-    axes.legend(keys, names)
+    if len(keys) <= _MOST_KEYS_INSIDE:
+        axes.legend(keys, names)
+    else:
+        axes.legend(keys, names, loc="upper center", bbox_to_anchor=(0.5, -0.25), ncols=2)
 
 
 def draw_estimates(axes: Axes, x: Floats, values: Floats, **look: Any) -> None:

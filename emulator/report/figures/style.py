@@ -43,11 +43,13 @@ _SETTINGS: Any = {
 
 
 @contextmanager
-def drawing(panels: int = 1, columns: int = 3) -> Iterator[tuple[Figure, list[Axes]]]:
+def drawing(
+    panels: int = 1, columns: int = 3, stretch: float = 1
+) -> Iterator[tuple[Figure, list[Axes]]]:
     """A figure and its panels, in rows of up to `columns`. Draw on them inside the block."""
     rows = math.ceil(panels / columns)
     columns = math.ceil(panels / rows)
-    width, height = _PANEL_INCHES
+    width, height = stretch * _PANEL_INCHES[0], _PANEL_INCHES[1]
     with matplotlib.rc_context(_SETTINGS):
         figure = Figure(figsize=(max(width * columns, 4.4), height * rows), layout="constrained")
         yield figure, [figure.add_subplot(rows, columns, place + 1) for place in range(panels)]

@@ -16,7 +16,7 @@ from emulator.report.figures.maps import draw_map
 from emulator.report.figures.style import drawing
 from emulator.report.sweep import headline_quantities
 from emulator.scenario.contacts import ContactNetwork
-from emulator.scenario.figures import AnyPanel, Curves, Drawing
+from emulator.scenario.figures import AnyPanel, Curves, Drawing, Map
 from emulator.scenario.networks import BlockModel
 from emulator.scenario.schema import Scenario
 from emulator.theory.ensemble.blocks import Blocks
@@ -77,7 +77,8 @@ def sweep_figures(
 
 
 def _figure(result: SweepResult, panels: Sequence[AnyPanel]) -> Figure:
-    with drawing(len(panels)) as (figure, places):
+    wide = any(isinstance(panel, Map) for panel in panels)  # A colour bar takes room.
+    with drawing(len(panels), stretch=1.25 if wide else 1) as (figure, places):
         for letter, axes, panel in zip("abcdefghijkl", places, panels, strict=False):
             axes.set_title(f"({letter}) {panel.title}" if len(panels) > 1 else panel.title)
             if columns.chosen(result, panel.where):
