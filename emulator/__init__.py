@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from emulator.api.advice import advise
     from emulator.api.estimator import GadgetSVC
+    from emulator.api.reports import open, write_report
+    from emulator.api.results import Result
     from emulator.api.runs import Session, inspect, predict, run
     from emulator.api.sweeps import SweepResult, sweep
-    from emulator.coordinator.result import Result
     from emulator.errors import InputError, RunError
     from emulator.scenario.loading import load
     from emulator.scenario.schema import Scenario
@@ -24,9 +25,11 @@ __all__ = [
     "advise",
     "inspect",
     "load",
+    "open",
     "predict",
     "run",
     "sweep",
+    "write_report",
 ]
 
 # Imported on first use: every actor imports this package, and needs almost none of it.
@@ -39,6 +42,8 @@ _HOMES = {
     "advise": "api.advice",
     "sweep": "api.sweeps",
     "load": "scenario.loading",
+    "open": "api.reports",
+    "write_report": "api.reports",
 }
 
 

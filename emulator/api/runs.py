@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
+from emulator.api.reports import leave_report
+from emulator.api.results import Result
 from emulator.coordinator.backends import Backends
 from emulator.coordinator.forecast import forecast
 from emulator.coordinator.measurement import Observer
-from emulator.coordinator.result import Result
 from emulator.coordinator.running import run_scenario
 from emulator.coordinator.studies.choice import plan_study
 from emulator.coordinator.summary import summarize
@@ -52,10 +53,16 @@ class Session:
         scenario: ScenarioLike,
         out: str | Path | None = None,
         observer: Observer | None = None,
+        *,
+        report: bool = True,
     ) -> Result:
         """Measure a scenario beside its prediction, and store it in the new folder `out`."""
         folder = None if out is None else Path(out)
-        result = run_scenario(as_scenario(scenario), self.backends, folder, observer or Observer())
+        observer = observer or Observer()
+        result = Result.of(run_scenario(as_scenario(scenario), self.backends, folder, observer))
+        if folder and report:
+            observer.stage("writing the report")
+            leave_report(folder, result)
         if result.status == "failed":
             raise RunFailedError(result)
         if result.status == "interrupted":
@@ -64,11 +71,18 @@ class Session:
 
 
 def run(
-    scenario: ScenarioLike, out: str | Path | None = None, observer: Observer | None = None
+    scenario: ScenarioLike,
+    out: str | Path | None = None,
+    observer: Observer | None = None,
+    *,
+    report: bool = True,
 ) -> Result:
-    """Measure a scenario beside its prediction, and store it in the new folder `out`."""
+    """Measure a scenario beside its prediction, and store it in the new folder `out`.
+
+    Without `report`, the folder gets no report.html, which saves about a second.
+    """
     with Session() as only:
-        return only.run(scenario, out, observer)
+        return only.run(scenario, out, observer, report=report)
 
 
 def predict(scenario: ScenarioLike) -> dict[str, Any]:

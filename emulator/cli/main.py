@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from emulator.cli import machines, scenarios, starters, sweeps
+from emulator.cli import machines, reports, scenarios, starters, sweeps
 from emulator.errors import InputError, RunError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (scenarios, sweeps, machines, starters):
+for commands in (scenarios, sweeps, reports, machines, starters):
     commands.register(app)
 
 

@@ -13,8 +13,8 @@ from emulator.networks.graph import Graph
 class Result:
     summary: dict[str, Any]
     """As in `summary.json`."""
-    graph: Graph = field(repr=False)
-    """The network as drawn. Rows of `models` are in the order of `graph.names`."""
+    graph: Graph | None = field(repr=False)
+    """The network as drawn, unless a folder lacks it. `models` has the order of `graph.names`."""
     models: Floats | None = field(repr=False)
     """Each node's values after the deciding round, unless the run failed."""
     tables: dict[str, Columns] = field(repr=False)

@@ -105,7 +105,7 @@ def _result(
         summary,
         study.graph,
         findings.models,
-        {"series": series} | findings.tables,
+        {"series": series} | study.predicted_tables | findings.tables,
         {"round": np.array(list(measurement.samples))} | samples,
         out,
     )

@@ -83,7 +83,7 @@ def _edge_columns(graph: Graph) -> _Columns:
     ]
 
 
-def _read_columns(path: Path) -> _Columns:
+def read_columns(path: Path) -> _Columns:
     """Strictly as written: ids that look like comments, headers or numbers stay what they were."""
     rows = csv.reader(io.TextIOWrapper(open_bytes(path), encoding="utf-8", newline=""))
     header = next(rows, [])
@@ -96,8 +96,8 @@ def _read_columns(path: Path) -> _Columns:
 
 def _load(folder: Path) -> Graph:
     facts = json.loads(read_text(folder / "facts.json"))
-    nodes = dict(_read_columns(folder / "nodes.csv"))
-    (_, sources), (_, targets), *others = _read_columns(folder / "edges.csv")
+    nodes = dict(read_columns(folder / "nodes.csv"))
+    (_, sources), (_, targets), *others = read_columns(folder / "edges.csv")
     graph = assemble(
         folder,
         [int(name) for name in nodes["id"]] if facts["integer_ids"] else nodes["id"],

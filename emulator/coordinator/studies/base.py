@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -90,6 +91,15 @@ class Study(ABC):
     @abstractmethod
     def findings(self, measurement: Measurement) -> Findings:
         """What the run shows, besides the rounds, seconds and traffic that every run has."""
+
+    @cached_property
+    def predicted_tables(self) -> dict[str, Columns]:
+        """Theory's curves. They are stored before the run, for whoever watches it."""
+        return {}
+
+    def tables_so_far(self, measurement: Measurement) -> dict[str, Columns]:
+        """Those of the findings that the samples of a run under way can give."""
+        return {}
 
     def why_no_agreement(self) -> str | None:
         """A known cause, in case the run reaches its last step without agreement."""

@@ -19,7 +19,7 @@ from emulator.arrays import Bools
 from emulator.coordinator.contact_faults import disturb
 from emulator.coordinator.job import Job, thinning_steps
 from emulator.coordinator.measurement import Measurement
-from emulator.coordinator.studies.base import Findings, Sections, Study
+from emulator.coordinator.studies.base import Columns, Findings, Sections, Study
 from emulator.errors import InputError
 from emulator.links.fault_script import build_script
 from emulator.links.timing import least_delay
@@ -48,7 +48,12 @@ class StudyWithFaults(Study):
 
     def describe(self) -> Sections:
         kinds = [fault.kind for fault in self.scenario.faults]
-        return self._study.describe() | {"faults": {"kinds": kinds}}
+        script = self._script
+        rules = zip(kinds, script.start, script.end, script.in_rounds, strict=True)
+        times = [
+            dict(zip(("kind", "at", "until", "in_rounds"), each, strict=True)) for each in rules
+        ]
+        return self._study.describe() | {"faults": {"kinds": kinds, "script": times}}
 
     def save_input(self, folder: Path) -> dict[str, Any]:
         return self._study.save_input(folder)
@@ -109,8 +114,10 @@ class StudyWithFaults(Study):
                 moved = models[alive, : len(expected)].mean(axis=0) - expected
                 faults["value_shift"] = np.abs(moved).max()
         self._note_unreached(measurement)
-        tables = {name: table for name, table in found.tables.items() if name != "prediction"}
-        return Findings(found.sections | {"faults": faults}, models, tables)
+        return Findings(found.sections | {"faults": faults}, models, found.tables)
+
+    def tables_so_far(self, measurement: Measurement) -> dict[str, Columns]:
+        return self._study.tables_so_far(measurement)
 
     def why_no_agreement(self) -> str | None:
         return self._apart if self._parts > 1 else self._study.why_no_agreement()

@@ -1,0 +1,53 @@
+"""Results as Python users get them: they show themselves in a notebook, and give DataFrames."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, Self
+
+from emulator.coordinator import result
+from emulator.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+
+class Result(result.Result):
+    @classmethod
+    def of(cls, plain: result.Result) -> Self:
+        return cls(*(getattr(plain, field.name) for field in fields(plain)))
+
+    def frame(self, name: str = "series") -> "DataFrame":
+        """One of the `tables`, or `models` with a row for each node."""
+        if name == "models" and self.models is not None and self.graph:
+            return data_frame(self.models, index=list(self.graph.names)).rename_axis("node")
+        if name not in self.tables:
+            raise _lacking("table", name, [*self.tables, *["models"] * (self.models is not None)])
+        return data_frame(self.tables[name])
+
+    def figure(self, name: str) -> "Figure":
+        """One of the report's figures, such as `error-rounds`, to change or to save."""
+        from emulator.report.figures.views import figure_of
+        from emulator.report.views.catalogue import views_of
+
+        views = {view.name: view for view in views_of(self)}
+        if name not in views:
+            raise _lacking("figure", name, views)
+        return figure_of(views[name])
+
+    def _repr_html_(self) -> str:
+        from emulator.report.page.runs import notebook_view
+
+        return notebook_view(self)
+
+
+def data_frame(data: Any, **options: Any) -> "DataFrame":
+    try:
+        import pandas
+    except ImportError:
+        raise ImportError("DataFrames need pandas, which is optional: pip install pandas") from None
+    return pandas.DataFrame(data, **options)
+
+
+def _lacking(thing: str, name: str, present: Iterable[str]) -> InputError:
+    return InputError(f"this run has no {thing} {name!r}; it has {', '.join(present) or 'none'}")

@@ -1,0 +1,81 @@
+"""Fills the templates in this folder. Everything is escaped unless it is `Markup`."""
+
+import base64
+import hashlib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import numpy as np
+from markupsafe import Markup
+
+from emulator.arrays import Array
+from emulator.report.figures.scenes import palette
+from emulator.report.figures.style import COLOURS
+from emulator.report.figures.views import as_svg, figure_of
+from emulator.report.views.chart import Chart
+from emulator.report.views.scene import MOST_NAMED_COMMUNITIES, Scene
+
+_LAST_PLACE = 2**16 - 1
+
+
+def render(template: str, live: bool = False, **values: Any) -> str:
+    """A live page may ask its own server for news, and any other may ask for nothing."""
+    script = asset("scene.js") + (asset("live.js") if live else "")
+    digest = encoded(hashlib.sha256(script.encode()).digest())
+    policy = (
+        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline';"
+        " img-src data:; base-uri 'none'; form-action 'none'" + "; connect-src 'self'" * live
+    )
+    page = _environment().get_template(template)
+    return page.render(values, live=live, policy=policy, script=script, style=asset("page.css"))
+
+
+def asset(name: str) -> Markup:
+    return Markup(files(__package__).joinpath(name).read_text(encoding="utf-8"))
+
+
+def encoded(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"svg": _svg, "packed": _packed}
+    environment.tests["scene"] = lambda view: isinstance(view, Scene)
+    return environment
+
+
+def _svg(chart: Chart) -> Markup:
+    return Markup(as_svg(figure_of(chart)))
+
+
+def _packed(scene: Scene) -> dict[str, Any]:
+    """What scene.js reads."""
+
+    def pack(values: Array, kind: str) -> str:
+        return encoded(values.astype(kind).tobytes())
+
+    return {
+        "names": scene.names,
+        "communities": scene.communities.tolist(),
+        "communityNames": list(scene.community_names),
+        "communityColours": COLOURS,
+        "namesCommunities": 1 < len(scene.community_names) <= MOST_NAMED_COMMUNITIES,
+        "frames": scene.frames,
+        "samples": scene.samples.tolist(),
+        "places": pack(np.round(scene.places.clip(0, 1) * _LAST_PLACE), "<u2"),
+        "extent": scene.extent,
+        "edges": [pack(pairs, "<u2") for pairs in scene.edges],
+        "zoneRadius": scene.zone_radius,
+        "palette": palette(),
+        "shadings": [vars(each) | {"levels": pack(each.levels, "u1")} for each in scene.shadings],
+    }

@@ -1,0 +1,132 @@
+"""The network through time: where each node is, whom it is linked to, and how it is doing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from emulator.arrays import Array, Floats, Ints
+from emulator.coordinator.result import Result
+from emulator.coordinator.stored import read_arrays
+from emulator.coordinator.studies.contacts.base import MOTION, TRACE
+from emulator.networks.graph import Graph
+from emulator.networks.saving import read_columns
+from emulator.randomness import generator
+from emulator.report.views.layout import lay_out
+from emulator.report.views.shades import Shading, shadings
+from emulator.report.wording import duration
+
+MOST_NODES, MOST_EDGES, MOST_NAMED_COMMUNITIES = 10_000, 4_000, 12
+_MOST_READ_CONTACTS, _MOST_DRAWN_CONTACTS = 100_000, 100_000
+_TRACE_FRAMES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    title: str
+    caption: str
+    names: Sequence[str]
+    communities: Ints
+    community_names: Sequence[str]
+    frames: Sequence[str]
+    """A label for each."""
+    places: Floats
+    """Frames by nodes by 2, with a longer side of 1. One frame stands for all if nobody moves."""
+    extent: tuple[float, float]
+    edges: Sequence[Ints]
+    """Pairs of nodes for each frame, or for all."""
+    samples: Ints
+    """Each frame's row in the shadings."""
+    shadings: Sequence[Shading]
+    zone_radius: float | None
+    """Around the middle of the extent."""
+
+    name = "network"
+
+
+def scene_of(result: Result) -> Scene | None:
+    if not (graph := result.graph):
+        return None
+    summary, series = result.summary, result.tables.get("series", {})
+    shown = np.sort(generator(0, "shown nodes").permutation(graph.nodes)[:MOST_NODES])
+    rounds, shades = shadings(result, shown)
+    clock = series["time_s"] if len(series.get("time_s", ())) else np.zeros(1)
+    sample_times = clock[np.minimum(rounds, len(clock) - 1)]
+    meets = "contacts" in summary["network"]
+    motion = _motion(result) if meets else None
+    if motion:
+        count = max(int(np.searchsorted(motion["time_s"], clock[-1], "right")), 1)
+        times, places, area = motion["time_s"][:count], motion["positions"][:count], motion["area"]
+    else:
+        times = np.linspace(0, clock[-1], _TRACE_FRAMES + 1) if meets else sample_times
+        places = lay_out(graph)[None]
+        area = np.array([places[0].min(axis=0), places[0].max(axis=0)])
+    if meets:
+        samples = np.searchsorted(sample_times, times * (1 + 1e-9), "right") - 1
+        samples[-1] = len(rounds) - 1
+        frames, edges = list(map(duration, times)), _contacts(result, graph, times, not motion)
+    else:
+        samples, frames = np.arange(len(rounds)), list(map(_moment, rounds, times))
+        edges = [np.column_stack([graph.senders, graph.receivers])[graph.senders < graph.receivers]]
+    side = float(np.ptp(area, axis=0).max()) or 1
+    radius = summary.get("zone", {}).get("radius_m")
+    width, height = np.ptp(area, axis=0) / side
+    return Scene(
+        title="Devices on the move" if motion else "The network",
+        caption=_caption(graph, meets, bool(motion), any(map(len, edges))),
+        names=[str(graph.names[node]) for node in shown],
+        communities=np.zeros_like(shown) if graph.communities is None else graph.communities[shown],
+        community_names=graph.community_names,
+        frames=frames,
+        places=(places[:, shown] - area[0]) / side,
+        extent=(float(width), float(height)),
+        edges=_among(edges, shown, graph.nodes),
+        samples=samples,
+        shadings=shades,
+        zone_radius=radius / side if radius and motion else None,
+    )
+
+
+def _moment(step: int, seconds: float) -> str:
+    return f"round {step:,}" + (f", {duration(seconds)}" if seconds else "")
+
+
+def _motion(result: Result) -> dict[str, Array] | None:
+    path = result.folder and result.folder / MOTION
+    return read_arrays(path) if path and path.exists() else None
+
+
+def _contacts(result: Result, graph: Graph, times: Floats, lasting: bool) -> list[Ints]:
+    """The pairs in contact at each time, or if `lasting` at any moment since the one before."""
+    path = result.folder and result.folder / TRACE
+    if not (path and path.exists()) or result.summary["network"]["contacts"] > _MOST_READ_CONTACTS:
+        return [np.zeros((0, 2), int)]
+    columns = dict(read_columns(path))
+    index = {str(name): node for node, name in enumerate(graph.names)}
+    pairs = np.array([[index[name] for name in columns[end]] for end in ("first", "second")]).T
+    start, end = (np.array(columns[key], float) for key in ("start", "end"))
+    end[pairs[:, 0] == pairs[:, 1]] = -1
+    since = np.append(times[0], times[:-1]) if lasting else times
+    return [pairs[(start <= now) & (end >= then)] for then, now in zip(since, times, strict=True)]
+
+
+def _among(edges: Sequence[Ints], shown: Ints, nodes: int) -> list[Ints]:
+    """Those between shown nodes, by their places in `shown`, and no more than a picture takes."""
+    places, random = np.full(nodes, -1), generator(0, "shown edges")
+    places[shown] = np.arange(len(shown))
+    most = min(MOST_EDGES, _MOST_DRAWN_CONTACTS // len(edges))
+    kept = (ends[(ends >= 0).all(axis=1)] for ends in (places[pairs] for pairs in edges))
+    return [random.choice(ends, most, replace=False) if len(ends) > most else ends for ends in kept]
+
+
+def _caption(graph: Graph, meets: bool, moves: bool, linked: bool) -> str:
+    parts = []
+    if meets and linked:
+        parts.append(f"Lines join the nodes {'in contact' if moves else 'that have just met'}.")
+    if not meets and len(graph.community_names) > 1:
+        parts.append("Darker lines join two communities.")
+    if graph.nodes > MOST_NODES:
+        parts.append(f"A random {MOST_NODES:,} of the {graph.nodes:,} nodes are shown.")
+    elif not meets and graph.edges > MOST_EDGES:
+        parts.append(f"A random {MOST_EDGES:,} of the {graph.edges:,} edges are drawn.")
+    return " ".join(parts)

@@ -1,0 +1,87 @@
+"""What a node's colour can say at each sampled round."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from emulator.arrays import Array, Floats, Ints
+from emulator.coordinator.result import Result
+
+DARKEST = 253
+"""Levels up to this one lie on the colour scale."""
+EMPTY, ABSENT = 254, 255
+_MOST_SAMPLES = 80
+
+
+@dataclass(frozen=True, eq=False)
+class Shading:
+    label: str
+    levels: Array
+    """A byte for each sampled round and node."""
+    low: str
+    high: str
+    """What the two ends of the scale stand for."""
+    keys: dict[int, str] = field(default_factory=dict)
+    """The meaning of `EMPTY` and `ABSENT`, where they occur."""
+
+
+def shadings(result: Result, shown: Ints) -> tuple[Ints, list[Shading]]:
+    """The sampled rounds, and the ways to colour the `shown` nodes at them."""
+    rounds = result.samples.get("round", np.zeros(0, int))
+    if not len(rounds):
+        return np.zeros(1, int), []
+    kept = np.unique(np.linspace(0, len(rounds) - 1, _MOST_SAMPLES).round().astype(int))
+    samples = {name: each[kept][:, shown] for name, each in result.samples.items() if each.ndim > 1}
+    if "floating" in result.summary:
+        return rounds[kept], [_holdings(samples)]
+    rounds, values = rounds[kept], samples["estimates"].astype(float)
+    if "crashed" in samples:
+        values[samples["crashed"]] = np.nan
+    with np.errstate(all="ignore"):
+        offsets = _offsets(values)
+        distances = samples.get("error", np.abs(offsets).max(axis=2))
+        last = result.summary["measured"]["rounds"]
+        if result.models is not None and last > rounds[-1]:
+            final = _offsets(result.models[None, shown])
+            columns = final if "error" in samples else final[..., : offsets.shape[2]]
+            distances = np.vstack([distances, np.abs(columns).max(axis=2)])
+            rounds, offsets = np.append(rounds, last), [*offsets, *final]
+        gone = {ABSENT: "crashed"} if "crashed" in samples and np.isnan(distances).any() else {}
+        sides = np.array([each[:, 0] for each in offsets])
+        ways = [_distance(distances, gone), *[_side(sides, gone)] * ("model" not in result.summary)]
+    return rounds, ways
+
+
+def _offsets(values: Floats) -> Floats:
+    """From the mean of the nodes that are alive."""
+    return values - np.nansum(values, 1, keepdims=True) / np.isfinite(values).sum(1, keepdims=True)
+
+
+def _distance(distances: Floats, keys: dict[int, str]) -> Shading:
+    """The scale spans what the worst node goes through."""
+    worst = np.nan_to_num(distances, posinf=0).max(axis=1)
+    high = worst.max() or 1.0
+    low = np.clip(worst.min(initial=high, where=worst > 0), high * 1e-16, high / 100)
+    levels = _levels(np.log(distances / low) / np.log(high / low))
+    return Shading("Distance from agreement", levels, f"{low:.0e}", f"{high:.2g}", keys)
+
+
+def _side(offsets: Floats, keys: dict[int, str]) -> Shading:
+    """Magnified afresh at each moment, which shows who still disagrees with whom."""
+    widest = np.nan_to_num(np.abs(offsets)).max(axis=1, keepdims=True)
+    levels = _levels(0.5 + offsets / np.where(widest, 2 * widest, 1))
+    return Shading("Side of the mean", levels, "furthest below", "furthest above", keys)
+
+
+def _holdings(samples: dict[str, Array]) -> Shading:
+    most = max(samples["stored"].max(), 1)
+    levels = _levels(samples["stored"] / most)
+    levels[samples["instances"] == 0] = EMPTY
+    levels[samples["subscriptions"] == 0] = ABSENT
+    keys = {EMPTY: "has no model", ABSENT: "outside the zone"}
+    keys = {level: meaning for level, meaning in keys.items() if (levels == level).any()}
+    return Shading("Observations held", levels, "0", f"{most:,.0f}", keys)
+
+
+def _levels(shares: Floats) -> Array:
+    return np.where(np.isnan(shares), ABSENT, DARKEST * shares.clip(0, 1)).round().astype(np.uint8)
