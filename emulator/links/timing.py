@@ -6,6 +6,8 @@ A lost attempt costs its time on the wire, and a round trip until the sender not
 """
 
 import math
+from array import array
+from functools import lru_cache
 from random import Random
 
 import numpy as np
@@ -102,21 +104,25 @@ class OutgoingLinks:
         self._uplink = table.uplink
         self._random = random
         self._uplink_free = 0.0
-        self._link_free = [0.0] * len(self._settings)
-        self._last_arrival = [0.0] * len(self._settings)
+        self._link_free = array("d", [0]) * len(self._settings)
+        self._last_arrival = array("d", [0]) * len(self._settings)
 
     def retune(self, table: LinkTable) -> None:
         """Use other latencies and bandwidths from now on."""
         columns = table.latency, table.jitter, table.bandwidth, table.loss
-        self._settings = list(zip(*(column.tolist() for column in columns), strict=True))
+        self._settings = list(map(_shared, zip(*(each.tolist() for each in columns), strict=True)))
 
     def deliver(self, link: int, clock: float, bits: float) -> float:
         """The time of arrival of a message that is handed over now."""
+        # This runs for every message, and a comparison takes a third of the time of max().
         latency, jitter, bandwidth, loss = self._settings[link]
         on_link, on_uplink = bits / bandwidth, bits / self._uplink
-        start = max(clock, self._uplink_free)
-        self._uplink_free = start + on_uplink
-        sent = max(max(start, self._link_free[link]) + on_link, self._uplink_free)
+        start = clock if clock > self._uplink_free else self._uplink_free
+        self._uplink_free = left_uplink = start + on_uplink
+        link_free = self._link_free[link]
+        sent = (start if start > link_free else link_free) + on_link
+        if sent < left_uplink:
+            sent = left_uplink
         delay = latency
         if jitter:
             delay = latency - jitter + jitter * self._random.expovariate(1)
@@ -125,9 +131,16 @@ class OutgoingLinks:
             sent += failures * max(on_link, on_uplink)
             delay += 2 * failures * latency
         self._link_free[link] = sent
-        arrival = max(sent + max(delay, LEAST_DELAY), self._last_arrival[link])
-        self._last_arrival[link] = arrival
-        return arrival
+        arrival = sent + (delay if delay > LEAST_DELAY else LEAST_DELAY)
+        if arrival > self._last_arrival[link]:
+            self._last_arrival[link] = arrival
+        return self._last_arrival[link]
+
+
+@lru_cache(maxsize=256)
+def _shared(settings: tuple[float, ...]) -> tuple[float, ...]:
+    """One object for all links that are alike, which stays in the processor's cache."""
+    return settings
 
 
 def least_delay(table: LinkTable) -> float:

@@ -34,6 +34,7 @@ class Consensus(RoundProtocol):
         self.values = self.mix(inbox)
 
     def estimates(self) -> Floats:
+        self.values.flags.writeable = False  # So the runtime may keep it without a copy.
         return self.values
 
 

@@ -12,8 +12,13 @@ that no longer exist, and on slow links the sum would drift or the values diverg
 import math
 from typing import Any
 
+import numpy as np
+
 from emulator.arrays import Floats
 from emulator.protocols.events import EventProtocol, Node
+
+_HALF = np.array(0.5)
+"""NumPy would convert a plain float on every use."""
 
 
 class Pairwise(EventProtocol):
@@ -53,7 +58,10 @@ class Pairwise(EventProtocol):
         return self.value if now > self.busy_until else self.value_before
 
     def _average(self, other: Floats, complete_at: float) -> None:
-        self.value_before, self.value = self.value, (self.value + other) * 0.5
+        mean = self.value + other
+        mean *= _HALF
+        mean.setflags(False)  # Read-only, so that it can be sent without a copy.
+        self.value_before, self.value = self.value, mean
         self.busy_until = complete_at
 
     def _schedule_attempt(self, now: float) -> None:

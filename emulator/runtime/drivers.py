@@ -16,6 +16,7 @@ from functools import partial
 
 import numpy as np
 
+from emulator.errors import RunError
 from emulator.runtime import wire
 from emulator.runtime.attempt import Attempt
 from emulator.runtime.contact_engine import ContactEngine, Meeting
@@ -41,25 +42,33 @@ async def _in_rounds(attempt: Attempt, engine: RoundEngine) -> None:
     while await attempt.record():
         values, clocks = await attempt.work(engine.broadcast)
         for audience in engine.audiences:
-            frame = proto.Frame()
-            frame.round.step = engine.step + 1
-            frame.round.values = values[audience.rows].tobytes()
-            if clocks is not None:
-                frame.round.clocks = clocks[audience.rows].tobytes()
-            attempt.send(audience.hosts, frame)
+            rows, step = audience.rows, engine.step + 1
+            for frame in wire.encode_round(
+                step, values[rows], None if clocks is None else clocks[rows]
+            ):
+                attempt.send(audience.hosts, frame)
         await asyncio.sleep(0)  # Lets the frames leave, even if all others are already here.
         for peer in attempt.assignment.peers:
-            heard = (await attempt.receive(peer)).round
-            if heard.step != engine.step + 1:
-                raise ValueError(f"host {peer} sent round {heard.step} for {engine.step + 1}")
-            engine.hear(
-                peer,
-                np.frombuffer(heard.values),
-                None if clocks is None else np.frombuffer(heard.clocks),
-            )
+            await _hear(attempt, engine, peer)
         await attempt.work(engine.finish)
         if clocks is not None:
             await attempt.until(engine.time)
+
+
+async def _hear(attempt: Attempt, engine: RoundEngine, peer: int) -> None:
+    values, clocks = engine.room_for(peer)
+    while True:
+        heard = (await attempt.receive(peer)).round
+        part = np.frombuffer(heard.values)
+        if heard.step != engine.step + 1 or len(part) > len(values):
+            raise RunError(f"host {peer} sent rows that do not fit round {engine.step + 1}")
+        values[: len(part)], values = part, values[len(part) :]
+        if heard.last:
+            break
+    if len(values):
+        raise RunError(f"the nodes of host {peer} sent shorter rows than those of this host")
+    if due := heard.clocks:
+        clocks[:] = np.frombuffer(due)
 
 
 async def _in_windows(attempt: Attempt, engine: EventEngine) -> None:

@@ -15,7 +15,7 @@ class Counters:
     grpc_messages: int = 0
     """Those of them that came through a socket."""
     grpc_frames: int = 0
-    """What carried those: a frame holds all that one host has for another in a step."""
+    """What carried those: a frame holds what one host has for another, up to 512 KiB of it."""
     grpc_bytes: int = 0
 
     def copy(self) -> "Counters":

@@ -23,6 +23,7 @@ Event: TypeAlias = tuple[float, int, int, int, str | None, Any]
 The first three order all events of a run, wherever their nodes are placed.
 """
 
+_FLOAT = np.dtype(float)
 _MISSING = "\0"
 """The kind of an event that stands in for a message on a cut link. Its payload is the real kind."""
 
@@ -207,5 +208,8 @@ def sealed(payload: Payload) -> tuple[Payload, int]:
     """The payload as it would come off the wire, out of its sender's reach, and its bytes."""
     if isinstance(payload, bytes):
         return payload, len(payload)
+    is_vector = type(payload) is np.ndarray and payload.dtype is _FLOAT and payload.ndim == 1
+    if is_vector and payload.base is None and not payload.flags.writeable:
+        return payload, payload.nbytes
     content = np.asarray(payload, float).tobytes()
     return np.frombuffer(content), len(content)

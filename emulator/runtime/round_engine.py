@@ -22,7 +22,7 @@ class Audience:
 
 
 class RoundEngine(Engine):
-    """A step is `broadcast`, then `hear` for each peer, then `finish`.
+    """A step is `broadcast`, then filling the `room_for` each peer, then `finish`.
 
     Heard values and clocks have the host's own rows first, and then each peer's.
     """
@@ -93,11 +93,10 @@ class RoundEngine(Engine):
             self._heard[: self._rows] = values
         return values, self._clocks[: self._rows] if self._links else None
 
-    def hear(self, peer: int, values: Floats, clocks: Floats | None) -> None:
+    def room_for(self, peer: int) -> tuple[Floats, Floats]:
+        """Where a peer's values go, row after row, and its clocks."""
         rows = self._rows_of_peer[peer]
-        self._heard[rows] = values.reshape(rows.stop - rows.start, self._heard.shape[1])
-        if clocks is not None:
-            self._clocks[rows] = clocks
+        return self._heard[rows].reshape(-1), self._clocks[rows]
 
     def finish(self) -> None:
         if self._faults:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from emulator.arrays import Array
+from emulator.arrays import Array, Floats
 from emulator.links.faults import FaultScript
 from emulator.links.table import LinkTable
 from emulator.runtime.assignment import Assignment, Contacts, Layout, Settings
@@ -105,6 +105,20 @@ def decode_assignment(message: proto.Assignment) -> Assignment:
         data=_decode_all(message.data),
         modules=dict(message.modules),
     )
+
+
+def encode_round(step: int, values: Floats, clocks: Floats | None) -> Iterator[proto.Frame]:
+    """Frames that each fit one gRPC message. Cutting a large one up would copy it twice more."""
+    flat, length = values.reshape(-1), PIECE_BYTES // 16
+    for start in range(0, max(len(flat), 1), length):
+        frame = proto.Frame()
+        part = frame.round
+        part.step, part.values = step, flat[start : start + length].tobytes()
+        if start + length >= len(flat):
+            part.last = True
+            if clocks is not None:
+                part.clocks = clocks.tobytes()
+        yield frame
 
 
 def encode_events(events: Sequence[Event], **fields: Any) -> proto.Events:

@@ -75,14 +75,16 @@ class Array(_message.Message):
     def __init__(self, dtype: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., data: _Optional[bytes] = ...) -> None: ...
 
 class Round(_message.Message):
-    __slots__ = ("step", "values", "clocks")
+    __slots__ = ("step", "values", "clocks", "last")
     STEP_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
     CLOCKS_FIELD_NUMBER: _ClassVar[int]
+    LAST_FIELD_NUMBER: _ClassVar[int]
     step: int
     values: bytes
     clocks: bytes
-    def __init__(self, step: _Optional[int] = ..., values: _Optional[bytes] = ..., clocks: _Optional[bytes] = ...) -> None: ...
+    last: bool
+    def __init__(self, step: _Optional[int] = ..., values: _Optional[bytes] = ..., clocks: _Optional[bytes] = ..., last: _Optional[bool] = ...) -> None: ...
 
 class Events(_message.Message):
     __slots__ = ("due", "sender", "sequence", "receiver", "kind", "payload", "is_vector", "padding", "earliest", "hosts")
