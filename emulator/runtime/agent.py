@@ -13,6 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from emulator.errors import InputError, RunError
 from emulator.runtime import probes
 from emulator.runtime.assignment import Assignment, Settings
@@ -77,7 +79,7 @@ class Agent(Host):
     async def _echo(self, messages: AsyncIterator[bytes], context: Context) -> None:
         await self.admit_peer(context)
         async for _ in messages:
-            await context.write(b"")
+            await context.write(proto.Frame(clock=time.monotonic()).SerializeToString())
 
     def _refuse_foreign_classes(self, settings: Settings) -> None:
         """Classes are imported by name: the protocol, and any that its parameters name."""
@@ -95,11 +97,13 @@ class Agent(Host):
 
         if not self._data:
             raise RunError("it has no data file")
+        if np.__version__.startswith("1."):
+            raise RunError(f"reading its data file needs NumPy 2, and it has {np.__version__}")
         [node], options = assignment.layout.ids.tolist(), json.loads(reading)
         width = options.pop("width")
         try:
             shard = read_local_shard(self._data, node, **options)
-        except InputError as error:
+        except Exception as error:
             _log.error("%s", error)  # It may quote the file, so it stays here.
             raise RunError(
                 "its data file cannot be used; the cause is in `journalctl -u gossip-emu` there"

@@ -94,7 +94,7 @@ class Fleet:
         with suppress(queue.Empty):
             while questions.keys() - answers.keys():
                 host, frame = self._replies.get(timeout=max(deadline - time.monotonic(), 0))
-                answers.setdefault(host, frame)
+                answers[host] = frame
         silent = proto.Frame(failure=f"it did not answer within {timeout:g} s")
         return dict.fromkeys(questions, silent) | answers
 

@@ -14,6 +14,7 @@ from emulator.protocols.rounds import Inbox, Nodes
 from emulator.runtime import transport, wire
 from emulator.runtime.credentials import Credentials
 from emulator.runtime.generated import gossip_pb2 as proto
+from emulator.runtime.peers import read_message
 
 _PINGS = 20
 _NEIGHBOURS = 4
@@ -64,7 +65,7 @@ async def measure_links(probe: proto.Probe, own: Credentials | None, secret: str
                     link.rate = await _rate(call, probe.load_for)
                 else:
                     await _round_trips(call, link)
-            except (grpc.RpcError, asyncio.InvalidStateError):
+            except (grpc.RpcError, asyncio.InvalidStateError, EOFError):
                 raise RunError(f"it cannot reach {target}: {await call.details()}") from None
 
     await asyncio.gather(*map(measure, probe.links))
@@ -73,8 +74,12 @@ async def measure_links(probe: proto.Probe, own: Credentials | None, secret: str
 async def _ping(call: Any) -> float:
     began = time.monotonic()
     await call.write(b"")
-    await call.read()
+    await _arrival(call)
     return time.monotonic() - began
+
+
+async def _arrival(call: Any) -> float:
+    return proto.Frame.FromString(await read_message(call)).clock
 
 
 async def _round_trips(call: Any, link: proto.Probe.Link) -> None:
@@ -86,20 +91,23 @@ async def _round_trips(call: Any, link: proto.Probe.Link) -> None:
 
 
 async def _rate(call: Any, seconds: float) -> float:
-    """Bits a second. Two messages are always on their way, and grow until they fill the link."""
+    """Bits a second. Two messages are always on their way, and grow until they fill the link.
+
+    Arrivals are timed by the receiver, since its answers may wait behind other traffic.
+    """
     long_enough = 3 * await _ping(call) + seconds / 10
-    size, began = 4096, time.monotonic()
-    times, totals = [0.0], [0]
+    await call.write(b"")
+    began = await _arrival(call)
+    size, times, totals = 4096, [0.0], [0]
     unanswered: deque[tuple[int, float]] = deque()
     while times[-1] < seconds:
         while len(unanswered) < 2:
             unanswered.append((size, time.monotonic()))
             await call.write(proto.Piece(data=bytes(size)).SerializeToString())
-        await call.read()
-        (delivered, sent), now = unanswered.popleft(), time.monotonic()
-        times.append(now - began)
+        times.append(await _arrival(call) - began)
+        delivered, sent = unanswered.popleft()
         totals.append(totals[-1] + delivered)
-        growth = min(long_enough / (now - sent), 4)
+        growth = min(long_enough / (time.monotonic() - sent), 4)
         size = min(max(size, int(delivered * growth)), wire.PIECE_BYTES)
     first, last = np.interp([_WARM_UP * seconds, seconds], times, totals)
     return float(8 * (last - first) / ((1 - _WARM_UP) * seconds))

@@ -17,8 +17,11 @@ Neighbours = Mapping[int, Sequence[int]]
 Rates = dict[tuple[int, int], float]
 """By sender and receiver."""
 
-_SHARED_BELOW = 0.85
-"""Flows share a bottleneck if together they get less than this part of their rates alone."""
+_SHARED_BELOW = 0.65
+"""Flows share a bottleneck if together they get less than this part of their rates alone.
+
+Two that do get half. Traffic in both directions alone can cost TCP a quarter.
+"""
 
 
 def ring(devices: int) -> Neighbours:

@@ -12,12 +12,10 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
 from emulator.scenario.loading import read_yaml
 from tests.machines import rigs
 from tests.machines.namespaces import COMMAND, Lab, obstacle, wait_until
-from tests.machines.scenarios import BULKY, EVERY_PROTOCOL, results
+from tests.machines.scenarios import BULKY, EVERY_PROTOCOL, alike, results
 
 EXPERIMENTS = Path(__file__).parents[1]
 
@@ -31,7 +29,7 @@ def compare(name, machine, scenario, runtime):
     """Results against `sim`, and seconds against theory, or `sim` where theory states none."""
     real, simulated = rigs.summary(machine, scenario, runtime), rigs.simulated(scenario)
     ours, theirs = results(real), results(simulated)
-    same = ours.keys() == theirs.keys() and all(agree(ours[key], theirs[key]) for key in ours)
+    same = alike(ours, theirs)
     seconds, pace = real["measured"]["time_s"], real["runtime"]
     expected = real["predicted"].get("time_s") or simulated["measured"]["time_s"]
     return report(
@@ -43,11 +41,6 @@ def compare(name, machine, scenario, runtime):
         f" start {pace['startup_s']:.0f} s,"
         f" clocks within {pace['clock_uncertainty_s'] * 1000:.2f} ms",
     )
-
-
-def agree(first, second):
-    """Another processor or NumPy may round differently."""
-    return first == second or (first is not None and np.allclose(first, second, rtol=1e-9, atol=0))
 
 
 def check_cluster(lab):

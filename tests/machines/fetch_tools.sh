@@ -29,18 +29,20 @@ unpack() {
 unpack "$(dpkg --print-architecture)" "$tools/native" \
     openssh-server libwrap0 sudo qemu-user-static shellcheck \
     python3.11-venv python3-pip-whl python3-setuptools-whl
-unpack arm64 "$tools/arm64" \
-    python3.11-minimal libpython3.11-minimal libpython3.11-stdlib libc6 libgcc-s1 libstdc++6 \
-    zlib1g libexpat1 libssl3 libffi8 libbz2-1.0 liblzma5 libuuid1
+python=(python3.11-minimal libpython3.11-minimal libpython3.11-stdlib libc6 libgcc-s1 libstdc++6
+    zlib1g libexpat1 libssl3 libffi8 libbz2-1.0 liblzma5 libuuid1)
+unpack arm64 "$tools/arm64" "${python[@]}"
+unpack armhf "$tools/armhf" "${python[@]}" \
+    python3-numpy python3-scipy libblas3 liblapack3 libgfortran5 libatomic1 liblbfgsb0
+"$checkout/.venv/bin/python" -m compileall -q "$tools"/arm*/usr/lib/python3*
 
 pip=("$checkout/.venv/bin/pip" --quiet --disable-pip-version-check)
-wheels=(--only-binary :all: --python-version 3.11 grpcio protobuf numpy scipy typer)
-"${pip[@]}" download --dest "$tools/wheels" "${wheels[@]}"
+wheels=(--only-binary :all: --python-version 3.11 grpcio protobuf typer)
+"${pip[@]}" download --dest "$tools/wheels" "${wheels[@]}" numpy scipy
 "${pip[@]}" install --target "$tools/arm64/packages" --root-user-action ignore \
-    --platform manylinux_2_28_aarch64 --platform manylinux_2_27_aarch64 \
-    --platform manylinux2014_aarch64 "${wheels[@]}"
-
-"$checkout/.venv/bin/python" -m compileall -q "$tools/arm64/usr/lib/python3.11"
+    --platform=manylinux{_2_28,_2_27,2014}_aarch64 "${wheels[@]}" numpy scipy
+"${pip[@]}" install --target "$tools/armhf/packages" --root-user-action ignore \
+    --platform={linux,manylinux2014}_armv7l "${wheels[@]}"
 
 rm -r "$tools/apt"
 touch "$tools/complete"

@@ -65,11 +65,12 @@ class Machine:
         }
         self.shell("ip link set lo up; mount -t tmpfs none /var/tmp; mount -t tmpfs none /dev/shm")
 
-    def run(self, *command, check=True, **variables):
+    def run(self, *command, check=True, typed="", **variables):
         done = subprocess.run(
             self._inside(command),
             env=self.environment | variables,
-            stdin=subprocess.DEVNULL,
+            input=typed,
+            start_new_session=True,  # So that no prompt finds the test's terminal.
             capture_output=True,
             text=True,
             check=False,
@@ -102,8 +103,9 @@ class Machine:
         return log
 
     def limit(self, rate):
-        """All that it sends shares this rate, such as 8mbit. None lifts the limit."""
-        queue = f"tbf rate {rate} burst 4kb latency 200ms" if rate else "pfifo"
+        """All that it sends shares this rate, such as 8mbit, behind Linux's usual queue of 1,000
+        packets. None lifts the limit."""
+        queue = f"tbf rate {rate} burst 4kb limit 1500kb" if rate else "pfifo"
         self.shell(f"tc qdisc replace dev eth0 root {queue}")
 
     def power_off(self):

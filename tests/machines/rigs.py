@@ -14,6 +14,8 @@ from emulator.testbed.inventory import load_inventory
 from tests.machines.namespaces import COMMAND, TOOLS, await_line
 
 HERE = Path(__file__).parent
+_EMULATED = {"pi1": ("arm64", "aarch64"), "pi2": ("armhf", "arm")}
+"""Debian's name for the architecture, and qemu's."""
 _numbers = count()
 
 
@@ -73,7 +75,7 @@ class Cluster:
 
 
 class Devices:
-    """Agents on machines of their own. `pi0` is installed over SSH, and `pi1` is an aarch64."""
+    """Agents on machines of their own. `pi0` is installed over SSH; `pi1` and `pi2` are Arm."""
 
     def __init__(self, lab, size):
         self.coordinator = lab.machine("coordinator")
@@ -102,14 +104,19 @@ class Devices:
         machine, variables, command = self.machines[name], {}, COMMAND
         (machine.home / "modules").mkdir(exist_ok=True)
         shutil.copy(HERE / "own_code.py", machine.home / "modules")
-        if name == "pi1":
-            arm, code = TOOLS / "arm64", machine.home / "code"
+        if name in _EMULATED:
+            architecture, processor = _EMULATED[name]
+            arm, code = TOOLS / architecture, machine.home / "code"
             files = bundle.common_files(load_inventory(self.inventory))
             [wheel] = [files[each] for each in files if each.startswith("gossip_emu-")]
             zipfile.ZipFile(io.BytesIO(wheel)).extractall(code)
-            qemu = TOOLS / "native/usr/bin/qemu-aarch64-static"
-            command = qemu, "-L", arm, arm / "usr/bin/python3.11", "-s", "-m", "emulator"
-            variables = {"PYTHONPATH": f"{code}:{arm}/packages"}
+            qemu = TOOLS / f"native/usr/bin/qemu-{processor}-static"
+            libraries = ":".join(
+                map(str, [*arm.glob("usr/lib/*/blas"), *arm.glob("usr/lib/*/lapack")])
+            )
+            qemu = qemu, "-L", arm, "-E", f"LD_LIBRARY_PATH={libraries}"
+            command = *qemu, arm / "usr/bin/python3.11", "-s", "-m", "emulator"
+            variables = {"PYTHONPATH": f"{code}:{arm}/packages:{arm}/usr/lib/python3/dist-packages"}
         keys = self.inventory.with_suffix(".testbed") / "devices" / name
         options = "--credentials", keys, "--modules", "modules"
         return machine.start("agent", *command, "agent", *options, **variables)

@@ -1,5 +1,7 @@
 """A small scenario of every protocol, for eight nodes or more."""
 
+import numpy as np
+
 _BLOCKS = {"kind": "sbm", "sizes": [4, 4], "p_in": 0.8, "p_out": 0.15}
 _STATIC = {"seed": 1, "network": _BLOCKS, "links": {"latency": "10ms"}}
 _WALKERS = {"kind": "mobility", "nodes": 16, "side": "40m", "speed": "1m/s", "range": "5m"}
@@ -42,3 +44,11 @@ def results(summary):
     measured = summary["measured"].items()
     kept = {key: value for key, value in measured if not key.endswith(("time_s", "wall_s"))}
     return kept | {"messages": summary["traffic"]["messages"], "status": summary["status"]}
+
+
+def alike(first, second):
+    """Whether two sets of results differ only by another processor's rounding."""
+    return first.keys() == second.keys() and all(
+        value == second[key] or (key != "status" and np.allclose(value, second[key], 1e-9, 1e-14))
+        for key, value in first.items()
+    )

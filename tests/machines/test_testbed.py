@@ -1,12 +1,13 @@
-"""Three agents in namespaces: one installed over SSH, and one on an emulated aarch64."""
+"""Three agents in namespaces: one installed over SSH, and two on emulated Arm processors."""
 
 import pytest
 
 from tests.machines import rigs
 from tests.machines.namespaces import COMMAND, TOOLS, await_line
-from tests.machines.scenarios import BULKY, EVERY_PROTOCOL, results
+from tests.machines.scenarios import BULKY, EVERY_PROTOCOL, alike, results
 
 pytestmark = pytest.mark.slow
+IN_ROUNDS = "gadget", "model-averaging"
 
 
 @pytest.fixture(scope="module")
@@ -27,22 +28,26 @@ def test_the_installed_agent_is_lean_and_unprivileged(devices):
     assert not packages & {"ray", "sklearn", "matplotlib"}
 
 
-@pytest.mark.parametrize("name", ["pairwise", "gadget", "model-averaging", "floating-gossip"])
+@pytest.mark.parametrize("name", [*IN_ROUNDS, "pairwise", "floating-gossip"])
 def test_results_equal_the_simulation(devices, name):
-    summary = rigs.summary(devices.coordinator, EVERY_PROTOCOL[name], devices.runtime)
-    assert results(summary) == pytest.approx(results(rigs.simulated(EVERY_PROTOCOL[name])))
+    # Rounds need no shaping to repeat, and without it no run restarts for being late.
+    scenario = EVERY_PROTOCOL[name] | ({"links": {}} if name in IN_ROUNDS else {})
+    summary = rigs.summary(devices.coordinator, scenario, devices.runtime)
+    assert alike(results(summary), results(rigs.simulated(scenario)))
 
 
 def test_the_check_finds_the_real_rate_and_predicts_the_real_clock(devices):
-    scenario = rigs.write(devices.coordinator.home / "bulky.yaml", BULKY)
-    devices.limit("8mbit")
+    bulky = BULKY | {"protocol": {"dimension": 4000, "rounds": 10}}
+    scenario = rigs.write(devices.coordinator.home / "bulky.yaml", bulky)
+    devices.limit("4mbit")
     options = "--scenario", scenario, "--load-for", 0.5
     measured = devices.coordinator.summary("testbed", "check", devices.inventory, *options)
-    summary = rigs.summary(devices.coordinator, BULKY, devices.runtime)
+    summary = rigs.summary(devices.coordinator, bulky, devices.runtime)
     devices.limit(None)
-    assert measured["devices"]["pi1"]["architecture"] == "aarch64"
+    architectures = [each["architecture"] for each in measured["devices"].values()]
+    assert architectures[1:] == ["aarch64", "armv7l (32-bit)"]
     assert [link["rate_bps"] for link in measured["links"]] == pytest.approx(
-        [7.6e6] * len(measured["links"]), rel=0.15
+        [3.8e6] * len(measured["links"]), rel=0.15
     )
     assert summary["predicted"]["time_s"] == pytest.approx(summary["measured"]["wall_s"], rel=0.15)
 
@@ -58,7 +63,9 @@ def test_agents_are_idle_again_after_their_coordinator_is_killed(devices, lab):
     doomed.start("run", *COMMAND, "run", path)
     await_line(devices.machines["pi2"].home / "agent.log", "running own_code:Halfway")
     doomed.power_off()
-    summary = rigs.summary(devices.coordinator, EVERY_PROTOCOL["consensus"], devices.runtime)
+    summary = rigs.summary(
+        devices.coordinator, EVERY_PROTOCOL["consensus"] | {"links": {}}, devices.runtime
+    )
     assert summary["status"] == "converged"
 
 
@@ -70,7 +77,9 @@ def test_an_upgrade_replaces_the_modules_and_removal_leaves_nothing(devices):
     devices.testbed("install", "--only", "pi0")
     assert "second edition" in pi.shell("cat /opt/gossip-emu/modules/own_code.py")
 
-    devices.testbed("remove", "--only", "pi0")
+    pi.shell("echo pi:berry | chpasswd; echo 'pi ALL=(ALL) ALL' >/etc/sudoers.d/pi")
+    assert "--ask-sudo-password" in devices.testbed("remove", "--only", "pi0", check=False).stderr
+    devices.testbed("remove", "--only", "pi0", "--ask-sudo-password", typed="berry\n")
     assert not pi.shell("find /opt /etc -name '*gossip-emu*'; getent passwd gossip-emu || true")
     refusal = devices.testbed("check", check=False)
     assert f"host pi0 at {pi.address}:7451: it cannot be reached" in refusal.stderr
