@@ -40,6 +40,10 @@ class Backends:
     def prepare(self, study: Study) -> None:
         """Refuse a run that cannot fit, and have its hosts start in the background."""
         runtime = study.scenario.runtime
+        if runtime.backend == "testbed" and runtime.inventory:
+            from emulator.coordinator.devices import plan_devices
+
+            plan_devices(study, runtime.inventory)
         if runtime.backend != "ray":
             return
         actors = self._actors(study)

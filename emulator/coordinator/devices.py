@@ -5,16 +5,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from emulator.arrays import Array
 from emulator.coordinator.calibration import device_network
 from emulator.coordinator.job import Job
 from emulator.coordinator.placement import place_on_devices
 from emulator.coordinator.studies.base import Study
 from emulator.coordinator.studies.choice import plan_study
 from emulator.errors import InputError, RunError
-from emulator.runtime.fleet import Fleet
+from emulator.learning.shard import ARRAY_NAMES
+from emulator.runtime.fleet import Fleet, Hosts
 from emulator.scenario.schema import Scenario
 from emulator.testbed.agents import find_agents, identify
 from emulator.testbed.check import check, ring
@@ -40,27 +43,32 @@ def check_devices(
     return measured
 
 
+def plan_devices(study: Study, path: Path) -> tuple[Hosts, list[int]]:
+    """The run's agents, and the nodes that learn from their device's file. None is contacted."""
+    inventory = load_inventory(path)
+    placement = place_on_devices(study.graph, list(inventory.devices))
+    hosts = find_agents(inventory, list(placement))
+    if not study.scenario.runtime.device_data:
+        return hosts, []
+    owners = [name for name in placement if inventory.devices[name].data]
+    reading = _reading(study, owners, len(placement))
+    hosts = replace(hosts, own_data={hosts.labels.index(name): reading for name in owners})
+    return hosts, [int(placement[name][0]) for name in owners]
+
+
 @contextmanager
 def on_devices(study: Study, job: Job, path: Path) -> Iterator[tuple[Job, Fleet]]:
     """The job as the devices get it, and their agents, all found fit for it."""
-    inventory = load_inventory(path)
-    placement = place_on_devices(job.graph, list(inventory.devices))
-    hosts = find_agents(inventory, list(placement))
-    if study.scenario.runtime.device_data:
-        owners = [name for name in placement if inventory.devices[name].data]
-        reading = _reading(study, owners, len(placement))
-        hosts = replace(hosts, own_data={hosts.labels.index(name): reading for name in owners})
-        job = _without_shards(job, [int(placement[name][0]) for name in owners])
+    hosts, owners = plan_devices(study, path)
     with Fleet(hosts) as fleet:
         identities = identify(fleet, job.modules)
-        if lacking := [
-            hosts.labels[host] for host in hosts.own_data if not identities[host].has_data
-        ]:
-            raise RunError(
-                f"{', '.join(lacking)}: the agent was installed without its data file;"
-                " run `gossip-emu testbed install`"
-            )
-        yield job, fleet
+        for host in hosts.own_data:
+            if not identities[host].has_data:
+                raise RunError(
+                    f"{hosts.describe(host)} was installed without its data file;"
+                    " run `gossip-emu testbed install`"
+                )
+        yield _without_shards(job, owners), fleet
 
 
 def _reading(study: Study, owners: Sequence[str], devices: int) -> str:
@@ -89,4 +97,8 @@ def _reading(study: Study, owners: Sequence[str], devices: int) -> str:
 
 
 def _without_shards(job: Job, nodes: Sequence[int]) -> Job:
-    return replace(job, data=lambda ids: {} if np.isin(ids, nodes).all() else job.data(ids))
+    def data(ids: Any) -> dict[str, Array]:
+        unsent = ARRAY_NAMES if np.isin(ids, nodes).all() else ()
+        return {name: array for name, array in job.data(ids).items() if name not in unsent}
+
+    return replace(job, data=data)

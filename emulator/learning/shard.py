@@ -89,3 +89,5 @@ class Shard:
 
 
 _SPARSE_PARTS = ("data", "indices", "indptr")
+ARRAY_NAMES = ("nodes", "offsets", "labels", "shape", "features", *_SPARSE_PARTS)
+"""All that `Shard.to_arrays` may give."""

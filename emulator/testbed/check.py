@@ -39,7 +39,9 @@ def check(
     with Fleet(find_agents(inventory, names)) as fleet:
         identify(fleet, inventory.sources())
         prober = _Prober(fleet, load_for)
-        pings, alone, together = {}, {}, {}
+        pings = {}
+        alone: Rates = {}
+        together: Rates = {}
         for host, others in neighbours.items():
             tell(f"measuring {names[host]}")
             for other in others:

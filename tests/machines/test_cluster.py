@@ -1,9 +1,11 @@
 """Three Ray machines in namespaces, whose clocks are 1,000 s apart. All run under strace."""
 
+import sys
+
 import pytest
 
 from tests.machines import rigs
-from tests.machines.namespaces import NETWORK
+from tests.machines.namespaces import NETWORK, wait_until
 from tests.machines.scenarios import BULKY, EVERY_PROTOCOL, results
 
 pytestmark = pytest.mark.slow
@@ -38,6 +40,27 @@ def test_a_slow_real_network_slows_the_run_down(cluster):
     cluster.members[0].limit(None)
     assert summary["runtime"]["speed"] < 0.2
     assert summary["measured"]["time_s"] == pytest.approx(summary["predicted"]["time_s"], rel=0.03)
+
+
+_TWO_RUNS = """
+import sys, emulator
+with emulator.Session() as session:
+    for actors in (2, 3):
+        runtime = {"address": sys.argv[1], "actors": actors}
+        network = {"kind": "sbm", "sizes": [9], "p_in": 0.5}
+        print(session.run({"network": network, "runtime": runtime}).summary["measured"]["value"])
+"""
+
+
+def test_a_session_reuses_its_actors_and_leaves_none(cluster):
+    done = cluster.head.run(sys.executable, "-c", _TWO_RUNS, cluster.address)
+    first, second = done.stdout.splitlines()
+    assert first == second
+
+    def actors():
+        return [each for each in cluster.machines if "ClusterActor" in each.shell("ps -eo args")]
+
+    wait_until(lambda: not actors(), 20, actors)
 
 
 def test_a_run_that_cannot_fit_is_refused(cluster):
