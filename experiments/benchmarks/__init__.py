@@ -1,0 +1,1 @@
+"""How fast gossip-emu is: against its targets, against its peers, and as jobs grow."""

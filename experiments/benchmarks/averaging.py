@@ -1,0 +1,94 @@
+"""The common work: rounds of neighbour averaging, by gossip-emu and by a bare sparse product."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from operator import attrgetter
+
+import numpy as np
+from scipy.sparse import csr_array
+
+import emulator
+from emulator.arrays import Floats
+from experiments.benchmarks.workloads import DIMENSION, Sections, dense, scenario, sparse
+
+REPEATS = 3
+_MOST_DENSE_NODES = 1000
+_FEWEST_ROUNDS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    rounds: int
+    seconds: float
+    values: Floats
+    """Of every node, after the last round."""
+    crossed: int = 0
+    """How many vectors crossed a socket."""
+
+    @property
+    def round_s(self) -> float:
+        return self.seconds / self.rounds
+
+
+@dataclass(frozen=True)
+class Work:
+    """A graph and the first values of its nodes."""
+
+    nodes: int
+
+    def scenario(self, runtime: str, rounds: int | None = None) -> Sections:
+        network = (dense if self.nodes <= _MOST_DENSE_NODES else sparse)(self.nodes)
+        return scenario(network, runtime, dimension=DIMENSION, rounds=rounds, lazy=False)
+
+    @cached_property
+    def _before(self) -> emulator.Result:
+        return emulator.run(self.scenario("sim", rounds=0))
+
+    @property
+    def initial(self) -> Floats:
+        assert self._before.models is not None
+        return self._before.models
+
+    @cached_property
+    def weights(self) -> csr_array:
+        """A stored entry for each vector that a round delivers."""
+        graph = self._before.graph
+        return csr_array(graph.adjacency / graph.degrees[:, None])
+
+    def by_product(self, rounds: int) -> Timing:
+        weights, values, began = self.weights, self.initial, time.perf_counter()
+        for _ in range(rounds):
+            values = weights @ values
+        return Timing(rounds, time.perf_counter() - began, values)
+
+    def by_emulator(self, session: emulator.Session, runtime: str, rounds: int) -> Timing:
+        result = session.run(self.scenario(runtime, rounds))
+        assert result.models is not None
+        crossed = result.summary["traffic"]["grpc_messages"]
+        return Timing(rounds, result.measured["wall_s"], result.models, crossed)
+
+    def difference(self, timing: Timing) -> float:
+        """The furthest that a value lies from gossip-emu's on `sim`, after as many rounds."""
+        ours = emulator.run(self.scenario("sim", timing.rounds)).models
+        return float(np.abs(timing.values - ours).max())
+
+
+@cache
+def beside_product(nodes: int, runtime: str, seconds: float = 1) -> tuple[Timing, Timing]:
+    """The best run of gossip-emu and that of the product, from repeats that take turns."""
+    work = Work(nodes)
+    with emulator.Session() as session:
+        ways = partial(work.by_emulator, session, runtime), work.by_product
+        sized = [partial(way, _rounds_lasting(seconds, way)) for way in ways]
+        repeats = [[way() for way in sized] for _ in range(REPEATS)]
+    ours, bare = (min(each, key=attrgetter("seconds")) for each in zip(*repeats, strict=True))
+    return ours, bare
+
+
+def _rounds_lasting(seconds: float, way: Callable[[int], Timing]) -> int:
+    trial = way(_FEWEST_ROUNDS)
+    while trial.seconds < seconds / 5:
+        trial = way(4 * trial.rounds)
+    return max(round(seconds / trial.round_s), _FEWEST_ROUNDS)

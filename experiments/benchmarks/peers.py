@@ -1,0 +1,102 @@
+"""disropt and decent-bench on the same graph and values, from an environment of their own."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from experiments.benchmarks.averaging import REPEATS, Timing, Work, beside_product
+from experiments.benchmarks.processes import PROGRAMS
+from experiments.benchmarks.tables import Case, Row
+
+PACKAGES = ("disropt==0.1.9", "decent-bench==0.3.0", "mpi4py==4.1.2", "mpich==5.0.2")
+TOLERANCE = 1e-12
+
+_VECTORS = {"disropt": 30_000, "decent-bench": 300_000}
+"""How many a repeat delivers: a second or two of work, which ends before the values agree."""
+_SETTINGS = {
+    # MPI talks through shared memory alone, and each process computes on one thread.
+    "MPIR_CVAR_CH4_NETMOD": "ucx",
+    "UCX_TLS": "self,sm",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+@dataclass
+class Environment:
+    """The peers with all that they depend on, and no Ray. It is created on first use."""
+
+    python: str = "python3.13"
+    folder: Path = Path.home() / ".cache" / "gossip-emu" / "peers"
+
+    def program(self, name: str) -> Path:
+        installed, wanted = self.folder / "packages.txt", "\n".join(PACKAGES)
+        if not installed.exists() or installed.read_text() != wanted:
+            self._create()
+            installed.write_text(wanted)
+        return self.folder / "bin" / name
+
+    def _create(self) -> None:
+        create = [self.python, "-m", "venv", "--clear", str(self.folder)]
+        if not shutil.which(self.python) or subprocess.run(create).returncode:
+            raise SystemExit(f"error: {self.python} does not run; give Python 3.13 with --python")
+        subprocess.run([self.folder / "bin" / "pip", "install", "--quiet", *PACKAGES], check=True)
+
+
+ENVIRONMENT = Environment()
+
+
+@cache
+def by_peer(peer: str, nodes: int) -> Timing:
+    """The best of the repeats. Raises unless the peer computes the values that we do."""
+    work = Work(nodes)
+    rounds = max(min(_VECTORS[peer] // work.weights.nnz, 60), 1)
+    # This launcher forks its processes, and opens no port.
+    launcher = [ENVIRONMENT.program("mpiexec.gforker"), "-n", str(nodes)] * (peer == "disropt")
+    program = PROGRAMS / f"run_{peer.replace('-', '_')}.py"
+    with tempfile.TemporaryDirectory() as folder:
+        given, answer = Path(folder, "given.npz"), Path(folder, "answer.npz")
+        weights = work.weights.toarray()
+        np.savez(given, weights=weights, initial=work.initial, rounds=rounds, repeats=REPEATS)
+        command = [*launcher, ENVIRONMENT.program("python"), "-W", "ignore", program, given, answer]
+        subprocess.run(command, env=os.environ | _SETTINGS, check=True)
+        with np.load(answer) as arrays:
+            timing = Timing(rounds, float(arrays["seconds"].min()), arrays["values"])
+    if not (difference := work.difference(timing)) <= TOLERANCE:
+        raise RuntimeError(f"{peer}'s values differ from ours by {difference:.3g}")
+    return timing
+
+
+def _compare(nodes: int) -> Iterator[Row]:
+    work = Work(nodes)
+    disropt, decent_bench = by_peer("disropt", nodes), by_peer("decent-bench", nodes)
+    shared, bare = beside_product(nodes, "shared")
+    for processes, tool, timing in (
+        ("one a node", "disropt, MPI on shared memory", disropt),
+        ("one a node", "gossip-emu, gRPC", beside_product(nodes, "per-node")[0]),
+        ("two, shared", "gossip-emu, gRPC", shared),
+        ("one", "decent-bench", decent_bench),
+        ("one", "gossip-emu, sim", beside_product(nodes, "sim")[0]),
+        ("one", "bare SciPy product", bare),
+    ):
+        yield {
+            "processes": processes,
+            "tool": tool,
+            "vectors a second": work.weights.nnz / timing.round_s,
+            "times disropt": disropt.round_s / timing.round_s,
+            "times decent-bench": decent_bench.round_s / timing.round_s,
+            "rounds": timing.rounds,
+            "messages": timing.rounds * work.weights.nnz,
+            "crossed a socket": timing.crossed,
+            "values differ from sim by": work.difference(timing),
+        }
+
+
+CASES: dict[str, Case] = {f"peers-{nodes}": partial(_compare, nodes) for nodes in (30, 100)}
