@@ -166,9 +166,12 @@ def check_links(quick):
     for sizes, p_in, p_out, graphs, medians in REFERENCE["links"][: 1 if quick else None]:
         section = {"kind": "sbm", "sizes": sizes, "p_in": p_in, "p_out": p_out}
         factors = [link_factors(section, seed) for seed in range(8 if quick else 3 * graphs)]
-        found = np.median(factors, axis=0)
-        for name, factor, median in zip(("best", "across", "any"), found, medians, strict=True):
-            yield near(f"sizes {sizes}, {name}", factor, median, 0.15 * median)
+        columns = np.transpose(factors)
+        for name, found, median in zip(("best", "across", "any"), columns, medians, strict=True):
+            # Four standard errors of both medians, as for normal samples with these quartiles.
+            lower, middle, upper = np.quantile(found, [0.25, 0.5, 0.75])
+            error = 0.93 * (upper - lower) * math.sqrt(1 / len(found) + 1 / graphs)
+            yield near(f"sizes {sizes}, {name}", middle, median, 4 * error + 0.005)
 
 
 def link_factors(section, seed):

@@ -13,7 +13,7 @@ axes:
     cases:
       10 ms between communities: {}
       50 ms between communities: {links.between.latency: 50ms}
-repeats: 2
+repeats: 3
 figures:
   figure3-wall-clock:
     x: ensemble.delta
