@@ -8,10 +8,10 @@ from pathlib import Path
 from emulator.api.results import Result
 from emulator.coordinator import result as plain
 from emulator.coordinator import stored
-from emulator.coordinator.folder import replacing, writing_to
+from emulator.coordinator.folder import REPORT, replacing, writing_to
 from emulator.errors import InputError
 
-REPORT, COMPARISON = "report.html", "comparison.html"
+COMPARISON = "comparison.html"
 FORMATS = ("pdf", "svg", "png")
 MOST_COMPARED = 7
 """There are no more colours that everyone can tell apart."""

@@ -17,7 +17,7 @@ def report(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="The page to write. By default report.html in the folder, or comparison.html here.",
+            help="The page. By default report.html in the folder, or comparison.html here.",
         ),
     ] = None,
     figures: Annotated[

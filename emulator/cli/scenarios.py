@@ -1,6 +1,8 @@
 """The commands that take one scenario."""
 
 import sys
+from contextlib import ExitStack
+from typing import Annotated
 
 import typer
 
@@ -10,18 +12,30 @@ _EXIT_STATUS = {"converged": 0, "completed": 0, "not-converged": 1, "failed": 1,
 
 
 def run(
-    scenario: ScenarioFile, settings: Settings = None, out: Out = None, as_json: AsJson = False
+    scenario: ScenarioFile,
+    settings: Settings = None,
+    out: Out = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Serve the report on loopback while the run goes on.")
+    ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Run a scenario, and show measured beside predicted."""
     loaded = load_scenario(scenario, settings)
 
     from emulator.api import runs
-    from emulator.coordinator.folder import fresh_folder
+    from emulator.coordinator.folder import fresh_folder, refuse_used
     from emulator.report.progress import showing_progress
+    from emulator.report.watching import watching
 
+    folder = out or fresh_folder(scenario.stem)
     try:
-        with showing_progress() as observer:
-            result = runs.run(loaded, out or fresh_folder(scenario.stem), observer)
+        with ExitStack() as stack:
+            if watch:
+                refuse_used(folder)
+                address = stack.enter_context(watching(folder))
+                print(f"Watch the run at {address}", file=sys.stderr, flush=True)
+            result = runs.run(loaded, folder, stack.enter_context(showing_progress()))
     except (runs.RunFailedError, runs.Interrupted) as ending:
         result = ending.result
     show(result.summary, as_json, result.folder)

@@ -19,6 +19,7 @@ from emulator.runtime.user_code import write_sources
 from emulator.scenario.loading import to_yaml
 
 SCENARIO, SUMMARY, MODELS, SAMPLES = "scenario.yaml", "summary.json", "models.npy", "samples.npz"
+REPORT = "report.html"
 
 
 def fresh_folder(name: str) -> Path:

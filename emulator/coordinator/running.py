@@ -87,6 +87,9 @@ def _result(
 ) -> Result:
     findings = Findings({}) if measurement.estimates is None else study.findings(measurement)
     status, reason = measurement.verdict.status, measurement.verdict.reason
+    if status == "failed" and measurement.samples:
+        with suppress(Exception):  # What broke the run may break the scoring too.
+            findings = Findings({}, tables=study.tables_so_far(measurement))
     if status == "not-converged" and (cause := study.why_no_agreement()):
         reason = f"{cause}: {reason}"
     startup = measurement.started and measurement.started - began

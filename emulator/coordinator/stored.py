@@ -24,6 +24,8 @@ from emulator.networks.graph import Graph
 T = TypeVar("T")
 
 _TABLES = ("series", "prediction", "learning", "timeline", "spread")
+_OF_A_RUN = {"status", "notes", "network", "protocol", "measured", "predicted"}
+_OF_A_SWEEP = {"status", "runs", "axes", "points", "problems"}
 _COUNTS = ("round", "in_zone")
 _DAMAGE = (OSError, EOFError, ValueError, csv.Error, zipfile.BadZipFile)
 
@@ -50,7 +52,7 @@ def read_summary(folder: Path) -> dict[str, Any]:
             f"{folder}: written in format {stated} by a later gossip-emu, and this one reads up to"
             f" format {FORMAT}; upgrade it"
         )
-    if stated != FORMAT or "status" not in summary:
+    if stated != FORMAT or not summary.keys() >= (_OF_A_SWEEP if is_sweep(folder) else _OF_A_RUN):
         raise InputError(f"{path}: is not the summary of a run or a sweep")
     return summary
 
@@ -60,13 +62,12 @@ def read_result(folder: Path, graph: Graph | None = None) -> Result:
     if is_sweep(folder):
         raise InputError(f"{folder}: holds a sweep, not one run; its table is results.csv")
     summary = read_summary(folder)
-    notes = summary["notes"] = list(summary.get("notes", []))
 
     def read(reader: Callable[[Path], T], name: str) -> T | None:
         try:
             return reader(folder / name) if (folder / name).exists() else None
         except _DAMAGE:
-            notes.append(f"{name} is damaged, and was left out.")
+            summary["notes"].append(f"{name} is damaged, and was left out.")
             return None
 
     return Result(

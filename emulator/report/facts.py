@@ -74,7 +74,7 @@ def _difference(key: str, measured: Any, predicted: Any) -> str:
         return f"{max(abs(a - b) for a, b in zip(measured, predicted, strict=True)):.1e}"
     if key.endswith("rounds"):
         return f"{round(measured - predicted):+,}"
-    return f"{measured / predicted - 1:+.2%}" if predicted else ""
+    return f"{measured / predicted - 1:+z.2%}" if predicted else ""
 
 
 def setup(summary: Summary) -> list[tuple[str, str]]:

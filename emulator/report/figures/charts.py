@@ -30,13 +30,10 @@ def chart_figure(chart: Chart) -> Figure:
         axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
         keys = {} if chart.bars else _draw_lines(axes, chart)
         left = _draw_bars(axes, chart) if chart.bars else 0.62
-        columns = 3 if max(map(len, keys), default=0) < 18 else 2
-        if len(keys) == 4:
-            columns = 2
+        columns = 3 if max(map(len, keys), default=0) < 18 and len(keys) != 4 else 2
         rows = -(-len(keys) // columns)
-        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.2}
-        if keys:
-            axes.legend(keys.values(), keys, ncols=columns, borderpad=0.1, **place)
+        if len(keys) > 1 or any(line.run is not None for line in chart.lines):
+            axes.legend(keys.values(), keys, loc=(0, 1.01), ncols=columns, borderpad=0.1)
         width, height = _INCHES[0], _INCHES[1] + _KEY_ROW * max(rows - 2, 0)
         figure.set_size_inches(width, height)
         top = 1 - (0.08 + _KEY_ROW * max(rows, 1)) / height
@@ -56,7 +53,7 @@ def _draw_lines(axes: Axes, chart: Chart) -> dict[str, Artist]:
             colour, dashes = next(spare["level"])
             artist = axes.axhline(line.y[0], color=colour, linestyle=dashes, linewidth=0.9)
         else:
-            look = _look(line)
+            look = _look(line, coincides=chart.log_y)
             if line.role == "other":
                 look["color"], look["linestyle"] = next(spare["other"])
             shown = line.x > 0 if chart.log_x else slice(None)
@@ -70,17 +67,20 @@ def _draw_lines(axes: Axes, chart: Chart) -> dict[str, Artist]:
     return keys
 
 
-def _look(line: Line) -> dict[str, Any]:
+def _look(line: Line, coincides: bool) -> dict[str, Any]:
+    """A prediction that `coincides` with the measured line is a broad stroke beneath it."""
     predicted = line.role == "predicted"
-    look: dict[str, Any] = {"color": COLOURS[(predicted if line.run is None else line.run) % 7]}
+    look: dict[str, Any] = {"color": COLOURS[predicted if line.run is None else line.run]}
     if len(line.x) == 1:
         face = "none" if predicted else look["color"]
         return look | {"marker": "o", "ms": 6, "mfc": face, "ls": "", "clip_on": False, "zorder": 4}
+    if predicted and coincides and line.run is None:
+        return {"color": COLOURS[4], "alpha": 0.5, "linewidth": 5, "zorder": 1.5}
     if predicted:
         return look | {"linestyle": (0, (4, 2.5)), "zorder": 3}
     if line.run is not None:  # Colour alone would not do in print.
-        return look | {"marker": "os^DvPX"[line.run % 7], "markevery": (0.03 * line.run, 0.2)}
-    return look | ({"linewidth": 1.7} if line.role == "measured" and len(line.x) else {})
+        return look | {"marker": "os^DvPX"[line.run], "markevery": (0.03 * line.run, 0.2)}
+    return look | ({"linewidth": 1.5} if line.role == "measured" else {})
 
 
 def _scale(axes: Axes, chart: Chart) -> None:
@@ -109,15 +109,16 @@ def _draw_marks(axes: Axes, marks: Sequence[Mark]) -> None:
             axes.axvline(start, color=GREY, linewidth=0.7, linestyle=":")
         else:
             axes.axvspan(start, end, color=GREY, alpha=0.11, linewidth=0)
+        side = -1 if end is None else 1  # Moments are named at the top, and stretches below.
         late = axes.transLimits.transform(axes.transScale.transform((start, 1)))[0] > 0.8
         axes.annotate(
             label,
-            (start, 1),
-            (-3 if late else 3, -3 - 9 * (row % 6)),
+            (start, float(end is None)),
+            (-3 if late else 3, side * (3 + 9 * (row % 6))),
             xycoords=("data", "axes fraction"),
             textcoords="offset points",
             ha="right" if late else "left",
-            va="top",
+            va="top" if end is None else "bottom",
             color="#444444",
             fontsize=7,
             annotation_clip=False,

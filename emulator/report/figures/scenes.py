@@ -1,5 +1,7 @@
 """A scene's colours, and some of its frames side by side for print."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -14,7 +16,8 @@ from emulator.report.figures.style import COLOUR_MAP, COLOURS, GREY, drawing
 from emulator.report.views.scene import Scene
 from emulator.report.views.shades import DARKEST
 
-_FRAMES = 3
+_MOMENTS = np.array([0, 0.1, 0.4, 1])
+"""As shares of the frames. Most happens early."""
 
 
 def palette() -> list[str]:
@@ -24,8 +27,8 @@ def palette() -> list[str]:
 
 
 def scene_figure(scene: Scene) -> Figure:
-    frames = np.unique(np.linspace(0, len(scene.frames) - 1, _FRAMES).round().astype(int))
-    with drawing(len(frames)) as (figure, panels):
+    frames = np.unique((_MOMENTS * (len(scene.frames) - 1)).round().astype(int))
+    with drawing(len(frames), columns=len(frames)) as (figure, panels):
         figure.set_size_inches(7.2, 1 + 6.9 / len(frames) * min(scene.extent[1], 0.4 * len(frames)))
         for axes, frame in zip(panels, frames, strict=True):
             _draw_frame(axes, scene, frame)
@@ -35,8 +38,8 @@ def scene_figure(scene: Scene) -> Figure:
             bar = figure.colorbar(scale, ax=panels, location="bottom", shrink=0.3, aspect=25)
             bar.set_ticks([0, 1], labels=[shading.low, shading.high])
             bar.set_label(shading.label.lower(), labelpad=-6)
-            look = {"marker": "o", "linestyle": "", "mec": GREY, "mew": 0.4}
-            keys = [Line2D([], [], mfc=colours[level], **look) for level in shading.keys]  # type: ignore[arg-type]
+            look: dict[str, Any] = {"marker": "o", "linestyle": "", "mec": GREY, "mew": 0.4}
+            keys = [Line2D([], [], mfc=colours[level], **look) for level in shading.keys]
             figure.legend(keys, shading.keys.values(), loc="lower right")
     return figure
 
@@ -50,10 +53,9 @@ def _draw_frame(axes: Axes, scene: Scene, frame: int) -> None:
         colours = np.array(palette())[scene.shadings[0].levels[scene.samples[frame]]]
     else:
         colours = np.array(COLOURS)[scene.communities % len(COLOURS)]
-    size = np.clip(2000 / len(places), 1, 30)
-    axes.scatter(
-        *places.T, s=size, c=colours, edgecolors=GREY, linewidths=0.3 * (size > 4), zorder=2
-    )
+    size = np.clip(1200 / len(places), 0.3, 24)
+    x, y = places.T
+    axes.scatter(x, y, size, colours, edgecolors=GREY, linewidths=0.3 * (size > 4), zorder=2)
     if scene.zone_radius:
         middle = scene.extent[0] / 2, scene.extent[1] / 2
         axes.add_patch(Circle(middle, scene.zone_radius, fill=False, ec=GREY, ls="--", lw=0.6))

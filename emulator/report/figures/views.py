@@ -17,7 +17,7 @@ from emulator.report.views.chart import Chart
 
 @contextmanager
 def own_style() -> Iterator[None]:
-    """Whatever the user has set for their own plots, such as LaTeX or a dark ground, is kept out."""
+    """Keeps out what the user has set for their own plots, such as LaTeX or a dark ground."""
     with matplotlib.rc_context():
         matplotlib.rcdefaults()
         yield

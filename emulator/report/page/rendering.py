@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -49,9 +50,14 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"svg": _svg, "packed": _packed}
+    environment.filters |= {"svg": _svg, "packed": _packed, "unbroken": _unbroken}
     environment.tests["scene"] = lambda view: isinstance(view, Scene)
     return environment
+
+
+def _unbroken(text: str) -> str:
+    """No line ends between a number and its unit."""
+    return re.sub(r"(?<=\d) (?=([mµ]?s|h|m|rounds?|[kMGT]?(B|bps))\b)", "\N{NO-BREAK SPACE}", text)
 
 
 def _svg(chart: Chart) -> Markup:
@@ -71,6 +77,7 @@ def _packed(scene: Scene) -> dict[str, Any]:
         "communityColours": COLOURS,
         "namesCommunities": 1 < len(scene.community_names) <= MOST_NAMED_COMMUNITIES,
         "frames": scene.frames,
+        "opening": scene.opening,
         "samples": scene.samples.tolist(),
         "places": pack(np.round(scene.places.clip(0, 1) * _LAST_PLACE), "<u2"),
         "extent": scene.extent,

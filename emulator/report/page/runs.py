@@ -32,7 +32,7 @@ def run_page(result: Result, name: str, live: bool = False) -> str:
         setup=[line for line in setup(summary) if line[0] != "Traffic"],
         traffic=traffic_figures(summary),
         pace=pace(summary),
-        scenario=stored_scenario(result.folder),
+        scenario=_stored_scenario(result.folder),
         **_headline(result, live),
     )
 
@@ -56,7 +56,7 @@ def comparison_page(results: Mapping[str, Result]) -> str:
     )
 
 
-def stored_scenario(folder: Path | None) -> str:
+def _stored_scenario(folder: Path | None) -> str:
     if not folder or not (path := folder / SCENARIO).exists():
         return ""
     text = path.read_text(encoding="utf-8", errors="replace")

@@ -2,7 +2,7 @@
 
 // The reader's choices, which outlive a redrawn scene. Without a frame, the page picks one.
 const chosen = { frame: null, mode: 0, playing: false };
-const EMPTY = 254, ABSENT = 255, MARGIN = 28, PLAY_MS = 12000;
+const EMPTY = 254, ABSENT = 255, MARGIN = 26, PLAY_MS = 12000;
 let redraw = () => {}, step = () => {};
 
 const bytes = (text) => Uint8Array.from(atob(text), (char) => char.charCodeAt(0));
@@ -50,7 +50,7 @@ function modesOf(scene) {
 // Sizes the canvas, and gives the means to place things on it.
 function stage(canvas, [wide, tall]) {
   const width = Math.max(canvas.clientWidth, 4 * MARGIN), ratio = window.devicePixelRatio;
-  const scale = Math.min((width - 2 * MARGIN) / wide, 460 / tall, 2000);
+  const scale = Math.min((width - 2 * MARGIN) / wide, (width > 600 ? 480 : 380) / tall, 2000);
   const height = Math.max(scale * tall + 2 * MARGIN, 120);
   [canvas.width, canvas.height] = [width * ratio, height * ratio];
   canvas.style.height = `${height}px`;
@@ -72,12 +72,13 @@ function drawZone({ pen, scale, width, height }, radius) {
   pen.stroke();
 }
 
+// A contact is a stroke of the `brief` width, broad enough to show between two close nodes.
 function drawEdges(pen, ends, points, communities, brief) {
-  const faint = Math.min(0.45, 5 / Math.sqrt(ends.length / 2));
-  pen.lineWidth = brief ? 1.6 : 0.7;
+  const faint = Math.min(0.5, 6 / Math.sqrt(ends.length / 2));
+  Object.assign(pen, { lineWidth: brief || 0.8, lineCap: "round" });
   for (let at = 0; at < ends.length; at += 2) {
     const crossing = communities[ends[at]] !== communities[ends[at + 1]];
-    pen.strokeStyle = brief ? "#d55e00" : crossing ? `rgb(27 33 40 / ${1.7 * faint})` : `rgb(110 120 132 / ${faint})`;
+    pen.strokeStyle = brief ? "#d55e0070" : crossing ? `rgb(27 33 40 / ${1.7 * faint})` : `rgb(110 120 132 / ${faint})`;
     pen.beginPath();
     pen.moveTo(...points[ends[at]]);
     pen.lineTo(...points[ends[at + 1]]);
@@ -120,7 +121,7 @@ function showScene() {
   const places = shorts(scene.places), nodes = scene.names.length, last = scene.frames.length - 1;
   const moves = places.length > 2 * nodes, brief = scene.edges.length > 1;
   const canvas = find("canvas"), slider = find("input"), play = find(".player button");
-  const opening = document.querySelector(".status.running") ? last : Math.round(last * 0.6);
+  const opening = document.querySelector(".status.running") ? last : scene.opening;
   const frameShown = () => Math.min(chosen.frame ?? opening, last);
   let points = [];
 
@@ -137,9 +138,9 @@ function showScene() {
     const view = stage(canvas, scene.extent), first = moves ? 2 * nodes * frame : 0;
     points = scene.names.map((_, node) => view.point(places[first + 2 * node] / 65535, places[first + 2 * node + 1] / 65535));
     const room = view.scale * Math.sqrt(scene.extent[0] * Math.max(scene.extent[1], 0.2) / nodes);
-    const radius = Math.max(1, Math.min(room * (moves ? 0.15 : nodes > 1000 ? 0.3 : 0.2), 9));
+    const radius = Math.max(1, Math.min(room * (moves ? 0.15 : nodes > 1000 ? 0.36 : 0.22), 9));
     if (scene.zoneRadius) drawZone(view, scene.zoneRadius);
-    drawEdges(view.pen, shorts(scene.edges[brief ? frame : 0]), points, scene.communities, brief);
+    drawEdges(view.pen, shorts(scene.edges[brief ? frame : 0]), points, scene.communities, brief && (moves ? 2 * radius + 4 : 1.2));
     drawNodes(view.pen, points, radius, modes[index], frame);
     if (scene.namesCommunities && !moves) nameCommunities(view, scene, points, radius);
     buttons.forEach((button, at) => button.setAttribute("aria-pressed", at === index));

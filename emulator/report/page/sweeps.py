@@ -8,9 +8,9 @@ from typing import Any
 from emulator.coordinator.stored import read_summary
 from emulator.report.facts import QUANTITIES
 from emulator.report.page.rendering import encoded, render
-from emulator.report.page.runs import stored_scenario
 from emulator.report.topics import Summary
 from emulator.report.wording import counted, number, share
+from emulator.scenario.loading import to_yaml
 
 _MOST_POINTS, _MOST_PROBLEMS, _MOST_QUANTITIES = 500, 50, 3
 _MOST_FIGURE_BYTES = 6_000_000
@@ -28,7 +28,7 @@ def sweep_page(folder: Path, name: str) -> str:
         "sweep.html",
         name=name,
         figures=figures,
-        scenario=stored_scenario(folder),
+        scenario=to_yaml(first) if (first := summary.get("first_scenario")) else "",
         **_overview(summary),
     )
 

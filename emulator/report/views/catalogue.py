@@ -60,10 +60,10 @@ def views_together(results: Mapping[str, Result]) -> Views:
     each = [views_of(result, network=False) for result in results.values()]
     together = Views(omissions=[line for views in each for line in views.omissions])
     for heading in SECTIONS:
-        alike: dict[tuple[str, str], dict[int, Chart]] = {}
+        alike: dict[str, dict[int, Chart]] = {}
         for run, views in enumerate(each):
             for chart in views.sections[heading]:
                 assert isinstance(chart, Chart)
-                alike.setdefault((chart.name, chart.x_label), {})[run] = chart
+                alike.setdefault(chart.name, {})[run] = chart
         together.sections[heading] = [overlay(charts, [*results]) for charts in alike.values()]
     return together

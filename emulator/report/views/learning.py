@@ -25,8 +25,8 @@ def learning_charts(result: Result) -> Iterator[Chart]:
         if score not in curve:
             continue
         lines = [Line("mean of the nodes", curve[axis], curve[score])]
-        if worst := curve.get(f"worst_{score}", np.zeros(0)).tolist():
-            lines.append(Line("worst node", curve[axis], np.array(worst), "other"))
+        if f"worst_{score}" in curve:
+            lines.append(Line("worst node", curve[axis], curve[f"worst_{score}"], "other"))
         lines += [
             Line(label, np.zeros(1), np.array([baselines[key][score]], float), "level")
             for key, label in _BASELINES.items()
@@ -34,7 +34,7 @@ def learning_charts(result: Result) -> Iterator[Chart]:
         ]
         name = score.replace("_", " ")
         yield Chart(
-            score.replace("_", "-"),
+            score.replace("_", "-") + "-seconds" * (axis == "time_s"),
             name.capitalize(),
             caption,
             AXIS_LABELS[axis],

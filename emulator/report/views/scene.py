@@ -30,6 +30,8 @@ class Scene:
     community_names: Sequence[str]
     frames: Sequence[str]
     """A label for each."""
+    opening: int
+    """The frame that says most at first sight."""
     places: Floats
     """Frames by nodes by 2, with a longer side of 1. One frame stands for all if nobody moves."""
     extent: tuple[float, float]
@@ -72,12 +74,13 @@ def scene_of(result: Result) -> Scene | None:
     radius = summary.get("zone", {}).get("radius_m")
     width, height = np.ptp(area, axis=0) / side
     return Scene(
-        title="Devices on the move" if motion else "The network",
+        title="Devices on the move" if motion else "Agreement across the network",
         caption=_caption(graph, meets, bool(motion), any(map(len, edges))),
         names=[str(graph.names[node]) for node in shown],
         communities=np.zeros_like(shown) if graph.communities is None else graph.communities[shown],
         community_names=graph.community_names,
         frames=frames,
+        opening=len(frames) * 2 // 3 if summary.keys() & {"floating", "model"} else 0,
         places=(places[:, shown] - area[0]) / side,
         extent=(float(width), float(height)),
         edges=_among(edges, shown, graph.nodes),
@@ -122,7 +125,7 @@ def _among(edges: Sequence[Ints], shown: Ints, nodes: int) -> list[Ints]:
 def _caption(graph: Graph, meets: bool, moves: bool, linked: bool) -> str:
     parts = []
     if meets and linked:
-        parts.append(f"Lines join the nodes {'in contact' if moves else 'that have just met'}.")
+        parts.append(f"Orange joins the nodes {'in contact' if moves else 'that have just met'}.")
     if not meets and len(graph.community_names) > 1:
         parts.append("Darker lines join two communities.")
     if graph.nodes > MOST_NODES:

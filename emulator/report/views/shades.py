@@ -39,17 +39,17 @@ def shadings(result: Result, shown: Ints) -> tuple[Ints, list[Shading]]:
         values[samples["crashed"]] = np.nan
     with np.errstate(all="ignore"):
         offsets = _offsets(values)
-        distances = samples.get("error", np.abs(offsets).max(axis=2))
+        sides, distances = offsets[..., 0], samples.get("error", np.abs(offsets).max(axis=2))
         last = result.summary["measured"]["rounds"]
         if result.models is not None and last > rounds[-1]:
             final = _offsets(result.models[None, shown])
             columns = final if "error" in samples else final[..., : offsets.shape[2]]
             distances = np.vstack([distances, np.abs(columns).max(axis=2)])
-            rounds, offsets = np.append(rounds, last), [*offsets, *final]
+            rounds, sides = np.append(rounds, last), np.vstack([sides, final[..., 0]])
         gone = {ABSENT: "crashed"} if "crashed" in samples and np.isnan(distances).any() else {}
-        sides = np.array([each[:, 0] for each in offsets])
-        ways = [_distance(distances, gone), *[_side(sides, gone)] * ("model" not in result.summary)]
-    return rounds, ways
+        if "model" in result.summary:
+            return rounds, [_distance("Disagreement", distances, 1e-3, gone)]
+        return rounds, [*_values(sides, gone), _distance("Error", distances, 1e-16, gone)]
 
 
 def _offsets(values: Floats) -> Floats:
@@ -57,20 +57,25 @@ def _offsets(values: Floats) -> Floats:
     return values - np.nansum(values, 1, keepdims=True) / np.isfinite(values).sum(1, keepdims=True)
 
 
-def _distance(distances: Floats, keys: dict[int, str]) -> Shading:
-    """The scale spans what the worst node goes through."""
+def _distance(label: str, distances: Floats, depth: float, keys: dict[int, str]) -> Shading:
+    """The scale spans what the worst node goes through, down to `depth` times its top."""
     worst = np.nan_to_num(distances, posinf=0).max(axis=1)
     high = worst.max() or 1.0
-    low = np.clip(worst.min(initial=high, where=worst > 0), high * 1e-16, high / 100)
+    low = np.clip(worst.min(initial=high, where=worst > 0), high * depth, high / 100)
     levels = _levels(np.log(distances / low) / np.log(high / low))
-    return Shading("Distance from agreement", levels, f"{low:.0e}", f"{high:.2g}", keys)
+    return Shading(label, levels, f"{low:.0e}", f"{high:.2g}", keys)
 
 
-def _side(offsets: Floats, keys: dict[int, str]) -> Shading:
-    """Magnified afresh at each moment, which shows who still disagrees with whom."""
-    widest = np.nan_to_num(np.abs(offsets)).max(axis=1, keepdims=True)
-    levels = _levels(0.5 + offsets / np.where(widest, 2 * widest, 1))
-    return Shading("Side of the mean", levels, "furthest below", "furthest above", keys)
+def _values(offsets: Floats, keys: dict[int, str]) -> list[Shading]:
+    """On the scale of the start, and magnified afresh to show who still disagrees with whom."""
+    widest = np.nan_to_num(np.abs(offsets), posinf=0).max(axis=1, keepdims=True)
+    first = widest[0, 0] or widest.max() or 1.0
+    ends = f"mean \N{MINUS SIGN} {first:.2g}", f"mean + {first:.2g}"
+    magnified = _levels(0.5 + offsets / np.where(widest, 2 * widest, 1))
+    return [
+        Shading("Value", _levels(0.5 + offsets / (2 * first)), *ends, keys),
+        Shading("Magnified", magnified, "furthest below the mean", "furthest above", keys),
+    ]
 
 
 def _holdings(samples: dict[str, Array]) -> Shading:

@@ -34,9 +34,7 @@ def spectrum_charts(result: Result) -> Iterator[Chart]:
     if graph.nodes <= _MOST_EXACT_NODES:
         drawn, found = _histogram(graph, max(high - low, 0.1)), "All eigenvalues"
     else:
-        grid = np.linspace(0.002, 1.998, 1000)
-        drawn, found = (grid, estimate_density(graph, grid)), "The estimated density"
-        drawn = tuple(each[: np.flatnonzero(drawn[1] > 0.01)[-1] + 20] for each in drawn)
+        drawn, found = _estimate(graph), "The estimated density"
     lines = [Line("this network", drawn[0], drawn[1], "area")]
     if high - low > 1e-6:  # A complete graph has no bulk.
         grid = np.linspace(low, high, 200)
@@ -75,6 +73,14 @@ def estimate_density(graph: Graph, eigenvalues: Floats) -> Floats:
     kernel += np.sin(step * orders) / np.tan(step)
     weights = np.where(orders, 2, 1) * kernel / (len(moments) + 1) * moments
     return chebval(1 - eigenvalues, weights) / (np.pi * np.sqrt(1 - (1 - eigenvalues) ** 2))
+
+
+def _estimate(graph: Graph) -> tuple[Floats, Floats]:
+    """As far as there is anything to see."""
+    grid = np.linspace(0.002, 1.998, 1000)
+    density = estimate_density(graph, grid)
+    end = np.flatnonzero(density > 0.01)[-1] + 20
+    return grid[:end], density[:end]
 
 
 def _histogram(graph: Graph, bulk_width: float) -> tuple[Floats, Floats]:

@@ -190,9 +190,12 @@ class FloatingStudy(ContactStudy):
         job = Job(settings, Goal(None), self.graph, self.links, self.world.of_node)
         return self.over_contacts(job, self.end / _STEPS)
 
+    def tables_so_far(self, measurement: Measurement) -> dict[str, Columns]:
+        return {"timeline": metrics.timeline(measurement.samples, self.end / _STEPS)}
+
     def findings(self, measurement: Measurement) -> Findings:
         sections: Sections = {"measured": {"rounds": None, "error": None}}
-        tables = {"timeline": metrics.timeline(measurement.samples, self.end / _STEPS)}
+        tables = self.tables_so_far(measurement)
         if _STEPS in measurement.samples:
             batches = measurement.samples[_STEPS]["batches"].sum(axis=0)
             found = metrics.measure(self.spec, self.world, batches)

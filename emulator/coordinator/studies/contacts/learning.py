@@ -10,7 +10,7 @@ import numpy as np
 from emulator.arrays import Array
 from emulator.coordinator.job import Goal, Job
 from emulator.coordinator.measurement import Measurement
-from emulator.coordinator.studies.base import Findings, Sections
+from emulator.coordinator.studies.base import Columns, Findings, Sections
 from emulator.coordinator.studies.contacts.base import ContactStudy
 from emulator.coordinator.studies.contacts.floating import FloatingStudy
 from emulator.coordinator.studies.contacts.metrics import mean_over_nodes
@@ -97,6 +97,9 @@ class ContactAveragingStudy(ContactLearning):
         job = Job(settings, goal, self.graph, self.links, self.holdings.shard)
         return self.over_contacts(job, self.period)
 
+    def tables_so_far(self, measurement: Measurement) -> dict[str, Columns]:
+        return {"learning": self.task.curve(measurement)}
+
     def findings(self, measurement: Measurement) -> Findings:
         return self.task.findings(measurement, self.steps, self.notes)
 
@@ -136,10 +139,14 @@ class FloatingLearningStudy(ContactLearning, FloatingStudy):
             "test "
         )
 
+    def tables_so_far(self, measurement: Measurement) -> dict[str, Columns]:
+        tables = super().tables_so_far(measurement)
+        tables["timeline"]["accuracy"] = mean_over_nodes(measurement.samples, "accuracy")
+        return tables
+
     def findings(self, measurement: Measurement) -> Findings:
         assert measurement.estimates is not None
         found, samples = super().findings(measurement), measurement.samples
-        found.tables["timeline"]["accuracy"] = mean_over_nodes(samples, "accuracy")
         holds = samples[max(samples)]["instances"] > 0
         if holds.any():
             found.sections["measured"] |= self.task.assess(measurement.estimates[holds])

@@ -6,6 +6,7 @@ from typing import Any
 from emulator.coordinator.job import Goal, Job
 from emulator.coordinator.studies.base import Sections, Study
 from emulator.coordinator.studies.learning.holdings import Holdings
+from emulator.coordinator.studies.structure import main_delay
 from emulator.networks.graph import Graph
 from emulator.runtime.assignment import Settings
 from emulator.scenario.networks import BlockModel
@@ -51,6 +52,9 @@ class LearningStudy(Study):
                 " Set protocol.mixing to change that."
             )
         return mixing
+
+    def _limited_by(self) -> str | None:
+        return main_delay(self.graph, self.links, self.bits) if self._stated_times else None
 
     def _job(
         self, protocol: str, parameters: dict[str, Any], epsilon: float | None, **more: Any

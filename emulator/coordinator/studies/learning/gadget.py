@@ -8,7 +8,7 @@ import numpy as np
 
 from emulator.coordinator.job import Job
 from emulator.coordinator.measurement import Measurement
-from emulator.coordinator.studies.base import Findings, Sections
+from emulator.coordinator.studies.base import Columns, Findings, Sections
 from emulator.coordinator.studies.learning.base import LearningStudy
 from emulator.coordinator.studies.learning.holdings import Holdings
 from emulator.coordinator.studies.learning.task import SvmTask
@@ -50,6 +50,7 @@ class GadgetStudy(LearningStudy):
             "settling_time_s": self._settling_time(settling),
             "disagreement": disagreement,
             "gap": self.gossip.gap,
+            "limited_by": self._limited_by(),
             "lambda2": laplacian_extremes(self.graph)[0],
         }
         return {"predicted": predicted}
@@ -68,6 +69,9 @@ class GadgetStudy(LearningStudy):
             last_step=self.learning_rounds + 3 * bound + 100,
             **self.task.sampling(self.learning_rounds),
         )
+
+    def tables_so_far(self, measurement: Measurement) -> dict[str, Columns]:
+        return {"learning": self.task.curve(measurement)}
 
     def findings(self, measurement: Measurement) -> Findings:
         findings = self.task.findings(measurement, self.spec.steps, self.notes)

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from emulator.coordinator.job import Job
 from emulator.coordinator.measurement import Measurement
-from emulator.coordinator.studies.base import Findings, Sections
+from emulator.coordinator.studies.base import Columns, Findings, Sections
 from emulator.coordinator.studies.learning.base import LearningStudy
 from emulator.coordinator.studies.learning.holdings import Holdings
 from emulator.coordinator.studies.learning.task import ModelTask
@@ -41,6 +41,7 @@ class ModelAveragingStudy(LearningStudy):
             "rounds": self.rounds,
             **self.predict_time(self.bits, self.rounds),
             "gap": self.gossip.gap,
+            "limited_by": self._limited_by(),
             "lambda2": laplacian_extremes(self.graph)[0],
         }
         return {"predicted": predicted}
@@ -54,6 +55,9 @@ class ModelAveragingStudy(LearningStudy):
             last_step=self.rounds,
             **self.task.sampling(self.rounds),
         )
+
+    def tables_so_far(self, measurement: Measurement) -> dict[str, Columns]:
+        return {"learning": self.task.curve(measurement)}
 
     def findings(self, measurement: Measurement) -> Findings:
         return self.task.findings(measurement, self.steps, self.notes)

@@ -1,0 +1,70 @@
+"""The page of a run that is still going on."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from emulator.coordinator.folder import SCENARIO, SUMMARY
+from emulator.coordinator.measurement import Measurement
+from emulator.coordinator.result import Result
+from emulator.coordinator.stored import read_result
+from emulator.coordinator.studies.base import Columns, Study
+from emulator.coordinator.studies.choice import plan_study
+from emulator.networks.graph import Graph
+from emulator.report.answer import standing
+from emulator.report.page.rendering import render
+from emulator.report.page.runs import run_page
+from emulator.runtime.user_code import installed
+from emulator.scenario.loading import load
+
+_STARTING = "starting"
+
+
+class LivePages:
+    """Learning curves are scored here, from the stored samples, to spare the run that work."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._graph: Graph | None = None
+        self._curves: dict[str, Columns] = {}
+        self._scored: list[int] = []
+
+    def version(self) -> str:
+        """Changes whenever the folder does. The scenario is the last of the input to be stored."""
+        with suppress(OSError):
+            if (self._folder / SCENARIO).stat().st_size:
+                return str((self._folder / SUMMARY).stat().st_mtime_ns)
+        return _STARTING
+
+    def current(self) -> str:
+        name = self._folder.resolve().name
+        if self.version() == _STARTING:
+            return render("starting.html", live=True, name=name)
+        result = read_result(self._folder, self._graph)
+        self._graph = result.graph
+        unscored = result.summary.keys() & {"model", "floating"}
+        if unscored and standing(result.summary, live=True) == "running":
+            with suppress(Exception):  # The page is worth having without them.
+                self._score(result)
+            result = replace(result, tables=result.tables | self._curves)
+        return run_page(result, name, live=True)
+
+    def _score(self, result: Result) -> None:
+        figures = dict(result.samples)
+        if (steps := figures.pop("round").tolist()) == self._scored:
+            return
+        so_far = replace(
+            Measurement.of_nothing("interrupted", None),
+            times=result.tables["series"]["time_s"],
+            samples={
+                step: {name: values[row] for name, values in figures.items()}
+                for row, step in enumerate(steps)
+            },
+        )
+        with installed(self._study.modules):
+            self._curves, self._scored = self._study.tables_so_far(so_far), steps
+
+    @cached_property
+    def _study(self) -> Study:
+        return plan_study(load(self._folder / SCENARIO))
