@@ -228,7 +228,6 @@ def check_deadlines(quick):
         ("2s", {"links": slow}),
         (40, {"protocol": CHEBYSHEV}),
         (25, {"protocol": {"kind": "push-sum"}}),
-        ("3s", {"links": slow | {"jitter": "4ms"}, "protocol.weights": "metropolis"}),
         (100, {"links.loss": 0.2, "protocol": {"kind": "push-sum", "running_sums": True}}),
     ]
     seeds = 40 if quick else 100

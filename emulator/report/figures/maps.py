@@ -1,7 +1,7 @@
 """One column as colour over two axes."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -47,7 +47,8 @@ def draw_map(axes: Axes, panel: Map, result: SweepResult) -> None:
 
     outlined = columns.resolve(result, panel.outline) if panel.outline else []
     keys = []
-    for column, dashes in zip(outlined, DASHES, strict=False):
+    for place, column in enumerate(outlined):
+        dashes: Any = DASHES[place % len(DASHES)]
         heights = grid(column)
         if min(heights.shape) > 1 and np.nanmin(heights) < panel.level < np.nanmax(heights):
             axes.contour(xs, ys, heights, [panel.level], colors=COLOURS[1], linestyles=dashes)
