@@ -7,6 +7,7 @@ import platform
 from collections.abc import Iterator
 from pathlib import Path
 
+from emulator.errors import RunError
 from experiments.benchmarks import growth, peers, targets
 from experiments.benchmarks.tables import Case, Row, markdown_lines
 
@@ -22,13 +23,16 @@ def main() -> None:
     peers.ENVIRONMENT.python = options.python
     print(f"{os.cpu_count()} CPUs, {platform.machine()}, Python {platform.python_version()}")
     measured: dict[str, list[Row]] = {}
+    failed: list[str] = []
     for group, cases in select(options.names).items():
         print(f"\n## {group}\n")
         rows = measured[group] = []
-        for line in markdown_lines(_measure(cases, rows)):
+        for line in markdown_lines(_measure(cases, rows, failed)):
             print(line, flush=True)
             if options.json:
                 options.json.write_text(json.dumps(measured, indent=2))
+    if failed:
+        raise SystemExit("\n".join(failed))
 
 
 def select(names: list[str]) -> dict[str, dict[str, Case]]:
@@ -40,11 +44,15 @@ def select(names: list[str]) -> dict[str, dict[str, Case]]:
     return {group: cases for group, cases in chosen.items() if cases}
 
 
-def _measure(cases: dict[str, Case], kept: list[Row]) -> Iterator[Row]:
+def _measure(cases: dict[str, Case], kept: list[Row], failed: list[str]) -> Iterator[Row]:
+    """A case that fails does not cost the others their turn."""
     for name, case in cases.items():
-        for row in case():
-            kept.append({"case": name} | row)
-            yield kept[-1]
+        try:
+            for row in case():
+                kept.append({"case": name} | row)
+                yield kept[-1]
+        except RunError as error:
+            failed.append(f"error: {name}: {error}")
 
 
 def _options() -> argparse.Namespace:

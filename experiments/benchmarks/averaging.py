@@ -1,5 +1,6 @@
 """The common work: rounds of neighbour averaging, by gossip-emu and by a bare sparse product."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -88,7 +89,8 @@ def beside_product(nodes: int, runtime: str, seconds: float = 1) -> tuple[Timing
 
 
 def _rounds_lasting(seconds: float, way: Callable[[int], Timing]) -> int:
+    way(_FEWEST_ROUNDS)  # The first run is slow, and would make the others too short.
     trial = way(_FEWEST_ROUNDS)
-    while trial.seconds < seconds / 5:
-        trial = way(4 * trial.rounds)
-    return max(round(seconds / trial.round_s), _FEWEST_ROUNDS)
+    while trial.seconds < 0.7 * seconds:
+        trial = way(math.ceil(seconds / trial.round_s))
+    return trial.rounds

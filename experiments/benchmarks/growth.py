@@ -138,7 +138,7 @@ CASES: dict[str, Case] = {
     "push-sum": Ladder("run", _shaped(kind="push-sum", **_VECTORS), "nodes", 100, 1000),
     "pairwise": Ladder("run", _shaped(kind="pairwise", rounds=100), "nodes", 30, 200),
     "gadget": Ladder("run", _learning(kind="gadget", steps=200), "nodes", 10, 100),
-    "model-averaging": Ladder("run", _learning(kind="model-averaging", rounds=20), "nodes", 10, 30),
+    "model-averaging": Ladder("run", _learning(kind="model-averaging", rounds=10), "nodes", 10, 30),
     "floating-gossip": Ladder("run", _floating, "nodes", 20, 200),
     "sim": Ladder("run", _long, "rounds", 100, 5000),
     "ray-shared": Ladder("run", _shared, "nodes", 100, 1000),

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from emulator.errors import RunError
 from experiments.benchmarks.averaging import REPEATS, Timing, Work, beside_product
 from experiments.benchmarks.processes import PROGRAMS
 from experiments.benchmarks.tables import Case, Row
@@ -70,7 +71,7 @@ def by_peer(peer: str, nodes: int) -> Timing:
         with np.load(answer) as arrays:
             timing = Timing(rounds, float(arrays["seconds"].min()), arrays["values"])
     if not (difference := work.difference(timing)) <= TOLERANCE:
-        raise RuntimeError(f"{peer}'s values differ from ours by {difference:.3g}")
+        raise RunError(f"{peer}'s values differ from ours by {difference:.3g}")
     return timing
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import psutil
 
+from emulator.errors import RunError
 from experiments.benchmarks.workloads import Sections
 
 COMMAND = (sys.executable, "-m", "emulator")
@@ -38,9 +39,9 @@ class Usage:
 def watch(command: Sequence[str | Path]) -> Usage:
     """Run a command to its end. Raises if it fails."""
     pss = rss = 0.0
-    with tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         began = time.perf_counter()
-        with subprocess.Popen(command, stdout=output) as process:
+        with subprocess.Popen(command, stdout=output, stderr=errors) as process:
             root = psutil.Process(process.pid)
             while process.poll() is None:
                 before = time.thread_time()
@@ -50,7 +51,8 @@ def watch(command: Sequence[str | Path]) -> Usage:
                     process.wait((time.thread_time() - before) / _SAMPLING_SHARE)
         seconds = time.perf_counter() - began
         if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
+            errors.seek(0)
+            raise RunError(f"{command} ended with status {process.returncode}:\n{errors.read()}")
         output.seek(0)
         return Usage(seconds, pss, rss, output.read())
 

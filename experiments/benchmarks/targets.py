@@ -98,8 +98,10 @@ def _pairwise(runtime: str, least: float) -> Iterator[Row]:
     sections["runtime"] = sections["runtime"] | {"speed": 1000}
     with emulator.Session() as session:
         summaries = [session.run(sections).summary for _ in range(REPEATS)]
-    rate = max(each["traffic"]["messages"] / each["measured"]["wall_s"] for each in summaries)
-    yield judged("messages a second", rate, _crossed(summaries[0]), least=least)
+    best = min(summaries, key=lambda each: each["measured"]["wall_s"])
+    messages, seconds = best["traffic"]["messages"], best["measured"]["wall_s"]
+    rate, detail = messages / seconds, f"{messages:,} in {seconds:.2f} s"
+    yield judged("messages a second", rate, _crossed(best), least=least, detail=detail)
 
 
 def _floating() -> Iterator[Row]:

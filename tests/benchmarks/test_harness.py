@@ -1,9 +1,9 @@
-import subprocess
 import sys
 from dataclasses import replace
 
 import pytest
 
+from emulator.errors import RunError
 from experiments.benchmarks.__main__ import select
 from experiments.benchmarks.averaging import Work, beside_product
 from experiments.benchmarks.growth import growth
@@ -22,8 +22,8 @@ def test_memory_counts_the_processes_that_a_command_starts():
 
 
 def test_a_failed_command_gives_no_figure():
-    with pytest.raises(subprocess.CalledProcessError):
-        watch([sys.executable, "-c", "raise SystemExit(1)"])
+    with pytest.raises(RunError, match="broken"):
+        watch([sys.executable, "-c", "raise SystemExit('bro' + 'ken')"])
 
 
 def test_the_bare_product_does_the_emulators_work():
