@@ -22,6 +22,13 @@ def split(row: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def leaves_quote_open(row: str, separator: str) -> bool:
+    """Whether a cell opens a quote that the row does not close."""
+    # Spaces are also the guess where broken rows hide the real separator.
+    start = r"(?<![^\s,;|])" if separator == SPACES else rf"(?:^|{re.escape(separator)}) *"
+    return "" in re.findall(start + r'"(?:[^"]++|"")*+("?)', row)
+
+
 @lru_cache(maxsize=2**14)
 def to_number(cell: str) -> float:
     """The cell's number: NaN if it is missing, and infinite if it is anything else."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from emulator.arrays import Array, Bools, Floats, Ints
 from emulator.errors import InputError
-from emulator.files.cells import is_number, is_text, simplify, split
+from emulator.files.cells import is_number, is_text, leaves_quote_open, simplify, split
 from emulator.files.layout import Layout, find_layout, is_header
 from emulator.files.numbers import check_decimal_marks, parse_numbers
 from emulator.files.reading import line_error, read_text
@@ -139,6 +139,7 @@ def _parse(
     if layout is None or layout.start == len(rows):
         raise InputError(f"{path}: holds no rows of data")
     separator, width = layout.separator, layout.width
+    _check_quotes(path, rows, lines, separator)
 
     titles = tuple(tuple(filter(None, split(row, separator))) for row in rows[: layout.titles])
     for line, cells in zip(lines, titles, strict=False):
@@ -165,6 +166,18 @@ def _content(all_lines: list[str]) -> tuple[list[str], Ints]:
     rows = [all_lines[index] for index in kept]
     rows = [_TRAILING_COMMENT.sub("", row) if "#" in row else row for row in rows]
     return rows, np.array(kept, dtype=np.int64) + 1
+
+
+def _check_quotes(path: Path, rows: list[str], lines: Ints, separator: str) -> None:
+    """The pieces of a broken row could pass for titles, or for rows of their own."""
+    for index, row in enumerate(rows):
+        if '"' in row and leaves_quote_open(row, separator):
+            raise line_error(
+                path,
+                lines[index],
+                "a quote opens but does not close on this line; close it, and remove any line"
+                " break from the cell",
+            )
 
 
 def _commented_header(above: list[str], layout: Layout, headings: set[str]) -> list[str] | None:

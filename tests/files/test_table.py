@@ -83,6 +83,9 @@ def test_any_text_gives_a_table_or_a_message(read, text, ragged):
         ("1;1,234\n2;5,678\n", "line 1: 1,234 could be 1.234 or 1234"),
         ("1;2,5\n2;1.234\n", "line 2: 1.234 has a point"),
         ("1 inf\n3 4\n5 6\n", "line 1: column 2 holds 'inf'"),
+        ('a,b,c\n1,"x\ny",2\n3,z,4\n5,z,6\n7,z,8\n', "line 2: a quote opens"),
+        ('a;b\n1;x\n2;"y ""\n3;z"\n4;z\n', "line 3: a quote opens"),
+        ('a,b\n1,"p q\nr s\nt u\nv w"\n', "line 2: a quote opens"),
         ("# nothing\n\n", "no rows"),
     ],
 )
@@ -99,6 +102,11 @@ def test_text_and_gaps_far_down_a_long_file(read):
     assert np.flatnonzero(np.isnan(table.numbers(1, missing=True))).tolist() == [30_000]
     assert table.text(2)[29_999:30_001] == ["kind 2", "late, quoted"]
     assert table.numbers(0).tolist() == list(range(40_000))
+
+
+def test_quotes_inside_a_cell_are_text(read):
+    table = read('n,item\n1,5" disk\n2,"a,"\n3,"say ""a"""\n4,the "best\n')
+    assert table.text(1) == ['5" disk', "a,", 'say "a"', 'the "best']
 
 
 def test_a_header_above_names_is_known_by_its_words(read):
