@@ -15,6 +15,8 @@ from emulator.errors import InputError
 
 MAX_UNPACKED_BYTES = 2**30
 _CHUNK_BYTES = 2**20
+_QUICK_BYTES = 2**25
+"""So much is unpacked before a gzip file's declared size counts: one cut short declares noise."""
 _UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, lzma.LZMAError, zlib.error)
 
 
@@ -23,10 +25,13 @@ def open_bytes(path: Path) -> io.BytesIO:
     opener = _OPENERS.get(path.suffix.lower(), _open_plain)
     try:
         _check_size(path, path.stat().st_size)
+        declared = _declared_size(path) if opener is gzip.open else 0
         with opener(path) as stream:
             # Measuring first means that an oversized file is refused without being held.
             while stream.read(_CHUNK_BYTES):
                 _check_size(path, stream.tell())
+                if stream.tell() > _QUICK_BYTES:
+                    _check_size(path, declared, doubt=", or is cut short")
             stream.seek(0)
             return io.BytesIO(stream.read())
     except _UNREADABLE as error:
@@ -55,12 +60,19 @@ def line_error(path: Path, line: int, cause: str) -> InputError:
     return InputError(f"{path}, line {line}: {cause}")
 
 
-def _check_size(path: Path, size: int) -> None:
+def _check_size(path: Path, size: int, doubt: str = "") -> None:
     if size > MAX_UNPACKED_BYTES:
         raise InputError(
-            f"{path}: holds more than the limit of {MAX_UNPACKED_BYTES / 2**20:,.0f} MiB unpacked;"
-            " use a part of it"
+            f"{path}: holds more than the limit of {MAX_UNPACKED_BYTES / 2**20:,.0f} MiB unpacked"
+            f"{doubt}; use a part of it"
         )
+
+
+def _declared_size(path: Path) -> int:
+    """From a gzip file's last bytes. It may be too low: they count one member, modulo 4 GiB."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 4, 0))
+        return int.from_bytes(file.read(), "little")
 
 
 def _open_plain(path: Path) -> IO[bytes]:

@@ -27,6 +27,14 @@ def test_compressed_files_are_read_up_to_the_limit(tmp_path, monkeypatch, suffix
         reading.read_text(path)
 
 
+def test_a_gzip_file_is_refused_by_the_size_that_it_declares(tmp_path):
+    path = tmp_path / "edges.gz"
+    packed = gzip.compress(bytes(40 * 2**20), compresslevel=1)
+    path.write_bytes(packed[:-4] + (2**31).to_bytes(4, "little"))
+    with pytest.raises(InputError, match="more than the limit"):
+        reading.open_bytes(path)
+
+
 def test_a_zip_must_hold_one_file(tmp_path):
     path = tmp_path / "edges.zip"
     with zipfile.ZipFile(path, "w") as archive:
