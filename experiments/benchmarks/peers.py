@@ -27,6 +27,9 @@ _SETTINGS = {
     "UCX_TLS": "self,sm",
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
+    # A process that waits inside MPI gives its CPU to the others.
+    "MPIR_CVAR_CH4_PROGRESS_THROTTLE": "1",
+    "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT": "100",
 }
 
 

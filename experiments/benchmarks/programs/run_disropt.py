@@ -22,7 +22,7 @@ class Yielding(Event):
 class PoliteCommunicator(MPICommunicator):
     """disropt polls for messages, which starves the senders when processes outnumber CPUs.
 
-    MPICH never yields in a poll, but disropt asks a stop event once in each sweep.
+    It asks a stop event once in each sweep over the neighbours, which is the place to yield.
     """
 
     def neighbors_receive(self, neighbors: list[int], stop_event: Event | None = None) -> Any:
