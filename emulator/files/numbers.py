@@ -11,7 +11,7 @@ from emulator.errors import InputError
 from emulator.files.cells import COMMA_NUMBER, SPACES, is_number, split, to_number
 from emulator.files.reading import line_error
 
-MAX_CELLS = 250_000_000
+MOST_CELLS = 250_000_000
 _CHUNK_CELLS = 50_000
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -42,9 +42,9 @@ def parse_numbers(
 
 
 def _allocate(path: Path, rows: int, width: int) -> Floats:
-    if rows * width > MAX_CELLS:
+    if rows * width > MOST_CELLS:
         raise InputError(
-            f"{path}: {rows:,} rows of {width:,} cells are more than the limit of {MAX_CELLS:,}"
+            f"{path}: {rows:,} rows of {width:,} cells are more than the limit of {MOST_CELLS:,}"
             " cells; use a part of the file"
         )
     return np.full((rows, width), np.nan)

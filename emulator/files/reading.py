@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from emulator.errors import InputError
 
-MAX_UNPACKED_BYTES = 2**30
+MOST_UNPACKED_BYTES = 2**30
 _CHUNK_BYTES = 2**20
 _QUICK_BYTES = 2**25
 """So much is unpacked before a gzip file's declared size counts: one cut short declares noise."""
@@ -61,9 +61,9 @@ def line_error(path: Path, line: int, cause: str) -> InputError:
 
 
 def _check_size(path: Path, size: int, doubt: str = "") -> None:
-    if size > MAX_UNPACKED_BYTES:
+    if size > MOST_UNPACKED_BYTES:
         raise InputError(
-            f"{path}: holds more than the limit of {MAX_UNPACKED_BYTES / 2**20:,.0f} MiB unpacked"
+            f"{path}: holds more than the limit of {MOST_UNPACKED_BYTES / 2**20:,.0f} MiB unpacked"
             f"{doubt}; use a part of it"
         )
 

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from emulator.arrays import Array
 from emulator.errors import InputError
-from emulator.files.reading import MAX_UNPACKED_BYTES, open_bytes
+from emulator.files.reading import MOST_UNPACKED_BYTES, open_bytes
 from emulator.learning.examples import Examples, from_arrays, listing
 from emulator.learning.tables import Column, read_label_table
 
@@ -139,8 +139,8 @@ def _load_numpy(path: Path, content: io.BytesIO) -> Array | sparse.csr_array | d
         loaded = np.load(content, allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             return loaded
-        if sum(member.file_size for member in loaded.zip.infolist()) > MAX_UNPACKED_BYTES:
-            raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES / 2**20:,.0f} MiB")
+        if sum(member.file_size for member in loaded.zip.infolist()) > MOST_UNPACKED_BYTES:
+            raise ValueError(f"it unpacks to more than {MOST_UNPACKED_BYTES / 2**20:,.0f} MiB")
         if {"format", "shape", "data"} <= loaded.keys():
             content.seek(0)
             matrix = sparse.load_npz(content)

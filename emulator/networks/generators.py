@@ -18,9 +18,9 @@ from emulator.networks.graph import Graph
 from emulator.networks.limits import check_size, draws_allowed
 from emulator.scenario.networks import Generated
 
-MAX_EDGES = 5_000_000
+MOST_EDGES = 5_000_000
 """networkx holds an edge in some hundreds of bytes."""
-MAX_PAIRS_TRIED = 200_000_000
+MOST_PAIRS_TRIED = 200_000_000
 _NOT_FOR_USERS = {"create_using", "backend", "backend_kwargs"}
 _SLOWNESS = 20
 """About how many edges the block sampler draws while networkx makes one."""
@@ -93,10 +93,11 @@ def _check_size(name: str, call: inspect.BoundArguments) -> Size:
         ),
     )
     check_size("network.args", size.nodes)
-    if size.edges > MAX_EDGES or size.pairs_tried > MAX_PAIRS_TRIED:
+    if size.edges > MOST_EDGES or size.pairs_tried > MOST_PAIRS_TRIED:
         raise InputError(
-            f"network.args: networkx is limited to {MAX_EDGES:,} edges, and to trying"
-            f" {MAX_PAIRS_TRIED:,} pairs of nodes; use a smaller network, or kind: sbm or geometric"
+            f"network.args: networkx is limited to {MOST_EDGES:,} edges, and to trying"
+            f" {MOST_PAIRS_TRIED:,} pairs of nodes; use a smaller network, or kind: sbm or"
+            " geometric"
         )
     return size
 

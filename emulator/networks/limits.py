@@ -4,12 +4,12 @@ import numpy as np
 
 from emulator.errors import InputError
 
-MAX_NODES = 2_000_000
-MAX_EDGES = 50_000_000
+MOST_NODES = 2_000_000
+MOST_EDGES = 50_000_000
 
 
 def check_size(place: object, nodes: float, edges: float = 0) -> None:
-    for amount, limit, things in (nodes, MAX_NODES, "nodes"), (edges, MAX_EDGES, "edges"):
+    for amount, limit, things in (nodes, MOST_NODES, "nodes"), (edges, MOST_EDGES, "edges"):
         if amount > limit:
             raise InputError(
                 f"{place}: {amount:,.0f} {things} are more than the limit of {limit:,};"

@@ -18,7 +18,7 @@ def test_compressed_files_are_read_up_to_the_limit(tmp_path, monkeypatch, suffix
     path.write_bytes(packed)
     assert reading.read_text(path) == "1 2\n" * 1000
 
-    monkeypatch.setattr(reading, "MAX_UNPACKED_BYTES", 4000)
+    monkeypatch.setattr(reading, "MOST_UNPACKED_BYTES", 4000)
     with pytest.raises(InputError, match="more than the limit"):
         reading.read_text(path)
 
