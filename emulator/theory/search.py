@@ -1,5 +1,7 @@
-"""Finding the moment at which something that keeps falling is small enough."""
+"""Finding the point from which a condition holds."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Callable
 
 _NEVER = 2**62
@@ -10,7 +12,17 @@ def first_round(done: Callable[[int], bool]) -> int:
     before, after = -1, 0
     while after < _NEVER and not done(after):
         before, after = after, 2 * after + 1
-    while after - before > 1:
-        middle = (before + after) // 2
-        before, after = (before, middle) if done(middle) else (middle, after)
-    return after
+    return first_between(done, before, after)
+
+
+def first_between(holds: Callable[[int], bool], failing: int, holding: int) -> int:
+    """The same, above a number at which the condition fails and up to one at which it holds."""
+    return bisect_left(range(holding), True, lo=failing + 1, key=holds)
+
+
+def narrow(holds: Callable[[float], bool], failing: float, holding: float, factor: float) -> float:
+    """Move `holding` up or down to within this factor of where the condition fails."""
+    while max(failing, holding) > factor * min(failing, holding):
+        middle = math.sqrt(failing * holding)
+        failing, holding = (failing, middle) if holds(middle) else (middle, holding)
+    return holding

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from emulator.scenario.units import DURATION
 from emulator.theory.ensemble.blocks import Blocks
 from emulator.theory.ensemble.deadline import least_p_out, safe_rounds
 from emulator.theory.new_links import best_new_links, with_edges
+from emulator.theory.search import first_between
 
 MOST_NEW_LINKS = 200
 _CHANCE_MARGIN = 1.15
@@ -74,6 +76,7 @@ def by_p_out(blocks: Blocks, workload: Workload, deadline: Deadline) -> dict[str
 def by_new_links(study: AveragingStudy, deadline: Deadline) -> tuple[dict[str, Any], Graph]:
     """The fewest of the best links that do it, from any typical start; and the graph with them."""
 
+    @cache
     def cost(count: int) -> float:
         trial = AveragingStudy(study.scenario, with_edges(study.graph, pairs[:count]), study.spec)
         rounds = float(trial.rounds_to_agree)
@@ -84,20 +87,18 @@ def by_new_links(study: AveragingStudy, deadline: Deadline) -> tuple[dict[str, A
             return rounds
         return trial.predict_time(trial.bits, rounds, resend=trial.resend)["time_s"] or 0.0
 
+    def meets(count: int) -> bool:
+        return cost(count) <= deadline.amount
+
     pairs: tuple[tuple[int, int], ...] = ()
-    failing, expected = -1, cost(0)
-    while expected > deadline.amount and failing < len(pairs) < MOST_NEW_LINKS:
+    failing = -1
+    while not meets(len(pairs)) and failing < len(pairs) < MOST_NEW_LINKS:
         failing = len(pairs)
         more = min(max(failing, 1), MOST_NEW_LINKS - failing)
         pairs += best_new_links(with_edges(study.graph, pairs), more).pairs
-        expected = cost(len(pairs))
-    while expected <= deadline.amount and len(pairs) - failing > 1:
-        if (found := cost(middle := (failing + len(pairs)) // 2)) <= deadline.amount:
-            pairs, expected = pairs[:middle], found
-        else:
-            failing = middle
-    feasible = expected <= deadline.amount
-    answer = {"met": feasible and not pairs, "feasible": feasible, "expected": expected}
+    if feasible := meets(len(pairs)):
+        pairs = pairs[: first_between(meets, failing, len(pairs))]
+    answer = {"met": feasible and not pairs, "feasible": feasible, "expected": cost(len(pairs))}
     return answer | {"new_links": len(pairs)}, with_edges(study.graph, pairs)
 
 

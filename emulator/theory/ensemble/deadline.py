@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from emulator.theory.ensemble.predict import TRUSTED_DEGREE, check_blocks
 from emulator.theory.ensemble.rounds import Task, rounds_between, rounds_within
 from emulator.theory.ensemble.sampling import MOST_SAMPLED_EDGES, sample_predictions
 from emulator.theory.ensemble.spectrum import BlockSpectrum
+from emulator.theory.search import narrow
 
 _RISK = 0.02
 """Of an unlucky graph, and again of an unlucky start. Only both together miss the deadline."""
@@ -42,6 +44,7 @@ def least_p_out(
         raise InputError("network: advice on p_out needs two or more communities, and p_in above 0")
     check_blocks(blocks.with_p_out(densest))
 
+    @cache
     def cost(p_out: float) -> float:
         rounds = safe_rounds(blocks.with_p_out(p_out), task, seed)
         return seconds(rounds, p_out) if seconds and math.isfinite(rounds) else rounds
@@ -52,9 +55,10 @@ def least_p_out(
     steps = math.ceil(math.log(densest / sparsest, _STEP))
     failing, least = sparsest, math.inf
     for p_out in np.geomspace(sparsest, densest, steps + 1).tolist():
-        if (found := cost(p_out)) <= deadline:
-            return _narrow(cost, deadline, failing, DeadlineAdvice(p_out, found))
-        failing, least = p_out, min(least, found)
+        if cost(p_out) <= deadline:
+            enough = narrow(lambda p: cost(p) <= deadline, failing, p_out, _PRECISION)
+            return DeadlineAdvice(enough, cost(enough))
+        failing, least = p_out, min(least, cost(p_out))
     return DeadlineAdvice(None, least)
 
 
@@ -77,15 +81,3 @@ def _sampled_rounds(blocks: Blocks, task: Task, seed: int) -> float:
         return float(max(found.rounds for found in sample_predictions(blocks, task, 80, seed)))
     except InputError:  # Too sparse to come out connected.
         return math.inf
-
-
-def _narrow(
-    cost: Callable[[float], float], deadline: float, failing: float, best: DeadlineAdvice
-) -> DeadlineAdvice:
-    while best.p_out and best.p_out > failing * _PRECISION:
-        middle = math.sqrt(failing * best.p_out)
-        if (found := cost(middle)) <= deadline:
-            best = DeadlineAdvice(middle, found)
-        else:
-            failing = middle
-    return best
