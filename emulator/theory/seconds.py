@@ -10,6 +10,7 @@ from emulator.links.table import LinkTable
 from emulator.networks.graph import Graph
 from emulator.randomness import generator
 from emulator.theory.clocks import Clocks
+from emulator.theory.confidence import student_factor
 
 _TOLERANCE = 0.004
 _EXACT_WORK, _SAMPLED_WORK = 3e8, 3e7
@@ -149,8 +150,6 @@ def _extend(ends: Floats, rounds: ArrayLike) -> Floats:
 
 
 def _interval(ends: Floats, rounds: int, mean: float) -> tuple[float, float]:
-    from scipy.special import stdtrit
-
     known, samples = len(ends) - 1, ends.shape[1]
     if rounds <= known and samples >= 100:  # Short runs are skewed, and cheap to sample.
         low, high = np.quantile(ends[rounds], [0.025, 0.975], method="weibull")
@@ -159,7 +158,7 @@ def _interval(ends: Floats, rounds: int, mean: float) -> tuple[float, float]:
     span_variance = np.var(ends[-1] - ends[known // 2], ddof=1)
     of_a_run = np.var(ends[min(rounds, known)], ddof=1) + spans * span_variance
     of_the_mean = (of_a_run + spans**2 * span_variance) / samples
-    margin = float(stdtrit(samples - 1, 0.975) * np.sqrt(of_a_run + of_the_mean))
+    margin = student_factor(samples) * float(np.sqrt(of_a_run + of_the_mean))
     return max(mean - margin, 0.0), mean + margin
 
 

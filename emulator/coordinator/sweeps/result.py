@@ -12,6 +12,7 @@ from emulator.coordinator.summary import FORMAT
 from emulator.coordinator.sweeps.points import Point, point_name
 from emulator.coordinator.sweeps.rows import Row, as_json
 from emulator.scenario.axes import Axis
+from emulator.theory.confidence import student_factor
 
 _SOUND = ("converged", "completed", "predicted")
 
@@ -26,14 +27,12 @@ class Estimate(NamedTuple):
 
     @classmethod
     def of(cls, values: Sequence[float]) -> "Estimate":
-        from scipy.special import stdtrit
-
         count = len(values)
         if count == 1:
             return cls(float(values[0]), None, None, 1)
         mean = float(values[0]) if len(set(values)) == 1 else statistics.fmean(values)
         deviation = math.sqrt(sum((value - mean) ** 2 for value in values) / (count - 1))
-        margin = float(stdtrit(count - 1, 0.975)) * deviation / math.sqrt(count)
+        margin = student_factor(count) * deviation / math.sqrt(count)
         return cls(mean, mean - margin, mean + margin, count)
 
 
