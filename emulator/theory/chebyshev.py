@@ -39,11 +39,6 @@ class ChebyshevPrediction:
         return np.array([self.disagreement.at(_polynomial(self.interval, int(t))) for t in rounds])
 
 
-def graph_interval(graph: Graph, weights: Weights, *, lazy: bool = False) -> Interval:
-    """An interval that holds all of this graph's eigenvalues, so that nothing can diverge."""
-    return _enclose(mixing_spectrum(graph, weights, lazy=lazy))
-
-
 def ensemble_interval(spectrum: "BlockSpectrum") -> Interval:
     """An interval for neighbour averaging from block parameters. A rare graph falls outside."""
     return max(1 - spectrum.lambda_max - _ENSEMBLE_MARGIN, -1), 1 - spectrum.lambda2
@@ -55,12 +50,11 @@ def predict_chebyshev(
     initial: Floats,
     epsilon: float,
     *,
-    lazy: bool = False,
     interval: Interval | None = None,
     confirm: int = 10,
 ) -> ChebyshevPrediction:
-    """Predict a run tuned with `interval`, by default that of `graph_interval`."""
-    spectrum = mixing_spectrum(graph, weights, lazy=lazy)
+    """Predict a run tuned with `interval`, by default one that holds all of the eigenvalues."""
+    spectrum = mixing_spectrum(graph, weights)
     tuned = interval or _enclose(spectrum)
     rate = _rate(tuned, np.array(spectrum.extremes)) if tuned[0] < tuned[1] < 1 else math.inf
     if rate >= 1:

@@ -112,11 +112,6 @@ def laplacian_extremes(graph: Graph) -> tuple[float, float]:
     return _laplacian_ends(mixing_spectrum(graph, "neighbour"), lazy=False)
 
 
-def push_sum_gap(graph: Graph) -> float:
-    """Gamma: push-sum's disagreement falls like exp(-gamma * rounds)."""
-    return decay_gap(mixing_spectrum(graph, "push-sum").rate)
-
-
 def decay_gap(rate: float) -> float:
     """-ln(rate), kept finite and positive where rounding gives a rate of 0 or 1."""
     return -math.log(min(max(rate, 1e-16), 1 - 1e-16))

@@ -68,13 +68,11 @@ def predict_round_times(
     return _extend(ends.mean(axis=1), rounds)
 
 
-def time_limits(
-    graph: Graph, links: LinkTable, bits: float, rounds: int, seed: int, *, resend: bool = True
-) -> TimeLimits:
+def time_limits(graph: Graph, links: LinkTable, bits: float, rounds: int, seed: int) -> TimeLimits:
     """What the time is spent on."""
 
     def time(table: LinkTable, payload: float) -> float:
-        return predict_seconds(graph, table, payload, rounds, seed, resend=resend).time
+        return predict_seconds(graph, table, payload, rounds, seed).time
 
     whole = time(links, bits)
 

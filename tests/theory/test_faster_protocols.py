@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emulator.errors import InputError
-from emulator.theory.chebyshev import ensemble_interval, graph_interval, predict_chebyshev
+from emulator.theory.chebyshev import ensemble_interval, predict_chebyshev
 from emulator.theory.ensemble.spectrum import BlockSpectrum
 from emulator.theory.rounds import predict_rounds
 from emulator.theory.running_sums import rounds_under_loss
@@ -22,16 +22,17 @@ from tests.theory.reference import (
     nodes=st.integers(2, 20),
     seed=st.integers(0, 10**6),
     weights=st.sampled_from(["neighbour", "metropolis"]),
-    lazy=st.booleans(),
     epsilon=st.sampled_from([1e-3, 1e-10]),
 )
-def test_chebyshev_converges_on_any_graph_as_predicted(nodes, seed, weights, lazy, epsilon):
+def test_chebyshev_converges_on_any_graph_as_predicted(nodes, seed, weights, epsilon):
     extra = nx.gnp_random_graph(nodes, 0.1, seed)
     graph = as_graph(nx.compose(nx.random_labeled_tree(nodes, seed=seed), extra))
     initial = np.random.default_rng(seed).random((nodes, 2))
-    found = predict_chebyshev(graph, weights, initial, epsilon, lazy=lazy)
-    assert found.interval == graph_interval(graph, weights, lazy=lazy)
-    matrix = mixing_matrix(graph, weights, lazy)
+    found = predict_chebyshev(graph, weights, initial, epsilon)
+    matrix = mixing_matrix(graph, weights)
+    values = np.sort(np.linalg.eigvals(matrix.toarray()).real)
+    assert found.interval[0] < values[0]
+    assert found.interval[1] == pytest.approx(values[-2], abs=1e-9)
     assert found.rounds == iterate_chebyshev(matrix, initial - found.value, found.interval, epsilon)
     assert found.errors_at([0]) == pytest.approx([1])
 

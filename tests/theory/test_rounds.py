@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emulator.errors import InputError
-from emulator.theory.rounds import laplacian_extremes, predict_rounds, push_sum_gap
+from emulator.theory.gadget import Gossip
+from emulator.theory.rounds import laplacian_extremes, predict_rounds
 from tests.theory.reference import as_graph, iterate, mixing_matrix, planted
 
 MIXINGS = ["neighbour", "metropolis", "push-sum"]
@@ -107,4 +108,4 @@ def test_oscillation_is_refused():
 def test_push_sum_gap_is_that_of_its_matrix():
     graph = as_graph(nx.karate_club_graph())
     moduli = np.sort(np.abs(np.linalg.eigvals(mixing_matrix(graph, "push-sum").toarray())))
-    assert push_sum_gap(graph) == pytest.approx(-np.log(moduli[-2]))
+    assert Gossip.on(graph, "all").gap == pytest.approx(-np.log(moduli[-2]))
