@@ -36,7 +36,6 @@ def least_p_out(
     task: Task,
     deadline: float,
     seconds: Callable[[float, float], float] | None = None,
-    seed: int = 0,
 ) -> DeadlineAdvice:
     """Meet a deadline in rounds, or in seconds if `seconds(rounds, p_out)` converts them."""
     densest = float(blocks.probabilities.diagonal().max())
@@ -46,7 +45,7 @@ def least_p_out(
 
     @cache
     def cost(p_out: float) -> float:
-        rounds = safe_rounds(blocks.with_p_out(p_out), task, seed)
+        rounds = safe_rounds(blocks.with_p_out(p_out), task)
         return seconds(rounds, p_out) if seconds and math.isfinite(rounds) else rounds
 
     # Scan before bisecting: on a shared uplink, more links can cost more time than they save.
@@ -62,10 +61,10 @@ def least_p_out(
     return DeadlineAdvice(None, least)
 
 
-def safe_rounds(blocks: Blocks, task: Task, seed: int = 0) -> float:
+def safe_rounds(blocks: Blocks, task: Task) -> float:
     """Rounds that at least 95% of a block model's runs keep to, with room to spare."""
     if blocks.degrees.min() < TRUSTED_DEGREE and blocks.edges <= MOST_SAMPLED_EDGES / 30:
-        return _sampled_rounds(blocks, task, seed)
+        return _sampled_rounds(blocks, task)
     spectrum = BlockSpectrum(blocks)
     between = rounds_between(spectrum, task, 1 - _RISK, lambda2_factor(blocks, _RISK))
     # The outermost eigenvalues pass the edges about as far as they typically stay inside.
@@ -75,9 +74,9 @@ def safe_rounds(blocks: Blocks, task: Task, seed: int = 0) -> float:
     return float(np.ceil(max(between, within)))
 
 
-def _sampled_rounds(blocks: Blocks, task: Task, seed: int) -> float:
+def _sampled_rounds(blocks: Blocks, task: Task) -> float:
     """The most in 80 runs, which one further run in 81 exceeds."""
     try:
-        return float(max(found.rounds for found in sample_predictions(blocks, task, 80, seed)))
+        return float(max(found.rounds for found in sample_predictions(blocks, task, 80)))
     except InputError:  # Too sparse to come out connected.
         return math.inf

@@ -28,12 +28,12 @@ class Explanation:
 
 
 def explain_graph(
-    graph: Graph, lambda2: float, task: Task, *, form: Form = "corrected", seed: int = 0
+    graph: Graph, lambda2: float, task: Task, *, form: Form = "corrected"
 ) -> Explanation:
     """Fit a block model to a graph whose own `lambda2` is known, and compare the two."""
-    fit = fit_blocks(graph, seed)
+    fit = fit_blocks(graph)
     try:
-        ensemble = predict_ensemble(fit.blocks, task, form=form, seed=seed)
+        ensemble = predict_ensemble(fit.blocks, task, form=form)
     except InputError:
         return Explanation(fit, None, None)
     # Samples must be connected, so where a cut has few edges they get more than were fitted.

@@ -29,9 +29,9 @@ class BlockFit:
     """The variance of degrees within blocks, over the model's. Hubs raise it far above 1."""
 
 
-def fit_blocks(graph: Graph, seed: int = 0) -> BlockFit:
+def fit_blocks(graph: Graph) -> BlockFit:
     """Fit by maximum likelihood to a connected graph's communities, detected if it has none."""
-    labels = detect_communities(graph, seed) if graph.communities is None else graph.communities
+    labels = detect_communities(graph) if graph.communities is None else graph.communities
     _, communities, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     count = len(sizes)
     ends = communities[graph.receivers] * count + communities[graph.senders]
@@ -54,7 +54,7 @@ def fit_blocks(graph: Graph, seed: int = 0) -> BlockFit:
     )
 
 
-def detect_communities(graph: Graph, seed: int = 0) -> Ints:
+def detect_communities(graph: Graph) -> Ints:
     """Cluster the negative modes of the Bethe Hessian (Saade, Krzakala and Zdeborova, 2014).
 
     There is one for each community that stands out from chance, so a plain random graph is left
@@ -62,7 +62,7 @@ def detect_communities(graph: Graph, seed: int = 0) -> Ints:
     """
     from sklearn.cluster import KMeans
 
-    rng = generator(seed, "communities")
+    rng = generator(0, "communities")
     shapes = _community_modes(graph, rng) if graph.nodes > 2 else np.empty((graph.nodes, 0))
     if shapes.shape[1] < 2:
         return np.zeros(graph.nodes, dtype=np.int64)

@@ -34,17 +34,13 @@ class EnsemblePrediction:
     warnings: tuple[str, ...]
 
 
-def predict_ensemble(
-    blocks: Blocks, task: Task, *, form: Form = "corrected", seed: int = 0
-) -> EnsemblePrediction:
+def predict_ensemble(blocks: Blocks, task: Task, *, form: Form = "corrected") -> EnsemblePrediction:
     """Predict `task` over all connected graphs of a block model."""
-    return _remembered(blocks.sizes.tobytes(), blocks.probabilities.tobytes(), task, form, seed)
+    return _remembered(blocks.sizes.tobytes(), blocks.probabilities.tobytes(), task, form)
 
 
 @lru_cache(maxsize=64)
-def _remembered(
-    sizes: bytes, probabilities: bytes, task: Task, form: Form, seed: int
-) -> EnsemblePrediction:
+def _remembered(sizes: bytes, probabilities: bytes, task: Task, form: Form) -> EnsemblePrediction:
     """A sweep asks again for each of its repeats."""
     counts = np.frombuffer(sizes)
     blocks = Blocks(counts, np.frombuffer(probabilities).reshape(len(counts), -1))
@@ -73,7 +69,7 @@ def _remembered(
         warning = f"{failure}, and the network is too large to sample. Figures may be far off."
         return replace(theory, warnings=(warning,))
     samples = int(np.clip(10_000 // blocks.nodes, 5, 51))
-    drawn = [(p.lambda2, p.rounds) for p in sample_predictions(blocks, task, samples, seed)]
+    drawn = [(p.lambda2, p.rounds) for p in sample_predictions(blocks, task, samples)]
     lambda2s, sampled_rounds = np.transpose(drawn)
     return replace(
         theory,

@@ -11,12 +11,10 @@ MOST_SAMPLED_EDGES = 300_000
 _MOST_SAMPLED_COLUMNS = 1000
 
 
-def sample_predictions(
-    blocks: Blocks, task: Task, samples: int, seed: int
-) -> Iterator[RoundsPrediction]:
+def sample_predictions(blocks: Blocks, task: Task, samples: int) -> Iterator[RoundsPrediction]:
     """The predictions for connected graphs of the model, each with a uniform start."""
     for sample in range(samples):
-        rng = generator(seed, "ensemble sample", sample)
+        rng = generator(0, "ensemble sample", sample)
         graph = blocks.draw(rng)
         initial = rng.random((graph.nodes, min(task.dimension, _MOST_SAMPLED_COLUMNS)))
         lazy = task.lazy or (task.mixing == "neighbour" and graph.bipartite)

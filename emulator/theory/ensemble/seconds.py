@@ -36,9 +36,7 @@ class BlockLinks:
         return any(kind.jitter or kind.loss for kind in (self.inside, self.between))
 
 
-def ensemble_seconds(
-    blocks: Blocks, links: BlockLinks, bits: float, rounds: float, seed: int = 0
-) -> float:
+def ensemble_seconds(blocks: Blocks, links: BlockLinks, bits: float, rounds: float) -> float:
     """The time of that many rounds. For a protocol that does not resend, pass no loss.
 
     Fixed delays need no graph. With jitter, loss or a shared uplink, a small model is drawn once,
@@ -47,7 +45,7 @@ def ensemble_seconds(
     if blocks.nodes == 1 or not rounds:
         return rounds * links.compute
     if (links.random or math.isfinite(links.uplink)) and blocks.edges <= _MOST_SAMPLED_EDGES:
-        return _drawn(blocks, links, bits, rounds, seed)
+        return _drawn(blocks, links, bits, rounds)
     table = _table(links, blocks.within == 0, blocks.count)
     on_uplink = bits / links.uplink
     sending = np.maximum(bits / table.bandwidth, on_uplink)
@@ -62,12 +60,12 @@ def ensemble_seconds(
     return float(time)
 
 
-def _drawn(blocks: Blocks, links: BlockLinks, bits: float, rounds: float, seed: int) -> float:
-    graph = blocks.draw(generator(seed, "ensemble seconds"))
+def _drawn(blocks: Blocks, links: BlockLinks, bits: float, rounds: float) -> float:
+    graph = blocks.draw(generator(0, "ensemble seconds"))
     assert graph.communities is not None
     between = graph.communities[graph.senders] != graph.communities[graph.receivers]
     whole = math.ceil(rounds)
-    seconds = predict_seconds(graph, _table(links, between, graph.nodes), bits, whole, seed)
+    seconds = predict_seconds(graph, _table(links, between, graph.nodes), bits, whole, seed=0)
     return seconds.time * rounds / whole
 
 
