@@ -62,13 +62,12 @@ def partition_rows(
             holders = _by_owner(dataset.owners, names, plan.kind, notes)
         case _:
             holders = random.permutation(len(rows)) % nodes
+    community_skew = 0.0 if communities is None else label_skew(rows.labels, communities[holders])
     return Partition(
         train=_rows_of_each(holders, nodes),
         test=_split_test(len(dataset.test), nodes, seed) if data.split_test else None,
         node_skew=label_skew(rows.labels, holders),
-        community_skew=0.0
-        if communities is None
-        else label_skew(rows.labels, communities[holders]),
+        community_skew=community_skew,
         notes=tuple(notes),
     )
 
@@ -79,11 +78,17 @@ def label_skew(labels: Ints, groups: Ints) -> float:
     This is the total variation distance between the two, averaged over the classes: 0 if all
     groups have the same mix, 1 if no group has two classes. Rare classes count like common ones.
     """
+    return float(np.abs(class_excess(labels, groups)).sum(axis=0).mean() / 2)
+
+
+def class_excess(labels: Ints, groups: Ints) -> Floats:
+    """A group's (row) share of a class that occurs (column), less its share of all other rows."""
     classes = labels.max() + 1
     counts = np.bincount(groups * classes + labels, minlength=(groups.max() + 1) * classes)
     own = counts.reshape(-1, classes)[:, np.bincount(labels) > 0]
     others = own.sum(axis=1, keepdims=True) - own
-    return float(np.abs(own / own.sum(axis=0) - others / others.sum(axis=0)).sum(axis=0).mean() / 2)
+    excess: Floats = own / own.sum(axis=0) - others / others.sum(axis=0)
+    return excess
 
 
 def _rows_of_each(holders: Ints, nodes: int) -> list[Ints]:

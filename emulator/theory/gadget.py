@@ -14,6 +14,7 @@ import numpy as np
 
 from emulator.arrays import Floats, Ints
 from emulator.learning import svm
+from emulator.learning.partition import class_excess
 from emulator.learning.shard import Rows
 from emulator.networks.graph import Graph
 from emulator.randomness import generator
@@ -66,11 +67,7 @@ class Gossip:
 def mixing_for_skew(gossip: Gossip, rows: Rows, holders: Ints, steps: int) -> int:
     """The fewest rounds between steps that leave no more than `UNMIXED_STEPS` of label skew."""
     mass = gossip.spectrum.averaging.mass
-    counts = np.zeros((len(mass), rows.classes))
-    np.add.at(counts, (holders, rows.labels), 1)
-    own = counts[:, counts.any(axis=0)]
-    others = own.sum(axis=1, keepdims=True) - own
-    skew = gossip.expand(own / own.sum(axis=0) - others / others.sum(axis=0))
+    skew = gossip.expand(class_excess(rows.labels, holders))
 
     def lingering(rounds: int) -> float:
         left = skew.at(lambda values: _gathered(np.abs(gossip.kept(values, rounds)), steps))
