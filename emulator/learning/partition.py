@@ -12,6 +12,7 @@ from emulator.errors import InputError
 from emulator.learning.dataset import Dataset
 from emulator.learning.examples import listing
 from emulator.learning.shard import Rows
+from emulator.networks.ids import places_of
 from emulator.randomness import generator
 from emulator.scenario.data import (
     ColumnPartition,
@@ -191,17 +192,16 @@ def _places_for_classes(rows: Rows, communities: Ints) -> list[Ints]:
 
 def _by_owner(owners: Array, names: Sequence[int | str], kind: str, notes: list[str]) -> Ints:
     values, index, sizes = np.unique(owners, return_inverse=True, return_counts=True)
-    node_named = {str(name): node for node, name in enumerate(names)}
     what = "files" if kind == "files" else "values in the column"
     if len(values) < len(names) or (kind == "files" and len(values) > len(names)):
         raise InputError(
             f"data.partition: there are {len(values)} {what} ({listing(values.tolist(), 5)})"
             f" for {len(names)} nodes; use a network of {len(values)} nodes"
         )
-    node_of = np.empty(len(values), dtype=np.int64)
-    if node_named.keys() == set(values):
-        node_of[:] = [node_named[value] for value in values]
-    elif len(values) == len(names):
+    node_of = places_of(values, names)
+    if (node_of >= 0).all():
+        return node_of[index]
+    if len(values) == len(names):
         order = sorted(range(len(values)), key=lambda place: _natural(values[place]))
         node_of[order] = np.arange(len(values))
         notes.append(

@@ -1,19 +1,20 @@
 """Finding the nodes and edges that a scenario names under some key."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from emulator.arrays import Bools
+from emulator.arrays import Bools, Ints
 from emulator.errors import InputError
 from emulator.networks.graph import Graph
+from emulator.networks.ids import places_of
 from emulator.randomness import generator
 
 Name = int | str
 
 
 def choose_nodes(
-    graph: Graph, names: Iterable[Name] | None, fraction: float | None, seed: int, key: str
+    graph: Graph, names: Sequence[Name] | None, fraction: float | None, seed: int, key: str
 ) -> Bools:
     """Per node: whether it is named, or else among a random share of at least one node."""
     chosen = np.zeros(graph.nodes, bool)
@@ -27,7 +28,7 @@ def choose_nodes(
 
 def find_edges(graph: Graph, edges: Sequence[tuple[Name, Name]], key: str) -> Bools:
     """Per link: whether it is either direction of one of these edges."""
-    ends = np.reshape(_indices(graph, (name for edge in edges for name in edge), key), (-1, 2))
+    ends = _indices(graph, [name for edge in edges for name in edge], key).reshape(-1, 2)
     links = graph.receivers.astype(np.int64) * graph.nodes + graph.senders
     wanted = ends @ [graph.nodes, 1]
     if not (present := np.isin(wanted, links)).all():
@@ -47,10 +48,9 @@ def joins_communities(graph: Graph, key: str) -> Bools:
     return graph.communities[graph.senders] != graph.communities[graph.receivers]
 
 
-def _indices(graph: Graph, names: Iterable[Name], key: str) -> list[int]:
-    indices = {str(name): index for index, name in enumerate(graph.names)}
-    try:
-        return [indices[str(name)] for name in names]
-    except KeyError as missing:
-        examples = ", ".join(map(str, graph.names[:3]))
-        raise InputError(f"{key}: there is no node {missing}; ids are like {examples}") from None
+def _indices(graph: Graph, names: Sequence[Name], key: str) -> Ints:
+    places = places_of(names, graph.names)
+    if (places < 0).any():
+        missing, examples = str(names[places.argmin()]), ", ".join(map(str, graph.names[:3]))
+        raise InputError(f"{key}: there is no node {missing!r}; ids are like {examples}")
+    return places
