@@ -51,9 +51,14 @@ def read_text(path: Path) -> str:
     return unicodedata.normalize("NFC", text)  # so that names which look alike are equal
 
 
+def unpacked(path: Path) -> Path:
+    """`net.gml` for `net.gml.gz`, and for itself."""
+    return path.with_suffix("") if path.suffix.lower() in _OPENERS else path
+
+
 def content_suffix(path: Path) -> str:
     """The suffix, in lower case, that says what the file holds: `.gml` for `net.GML.gz`."""
-    return (path.with_suffix("") if path.suffix.lower() in _OPENERS else path).suffix.lower()
+    return unpacked(path).suffix.lower()
 
 
 def line_error(path: Path, line: int, cause: str) -> InputError:

@@ -7,7 +7,7 @@ import numpy as np
 
 from emulator.arrays import Array, Bools, Ints
 from emulator.errors import InputError
-from emulator.files.reading import content_suffix
+from emulator.files.reading import unpacked
 from emulator.learning.classes import Labels, choose_classes, distinct_labels
 from emulator.learning.examples import Examples, from_arrays, listing
 from emulator.learning.prepare import prepare, project
@@ -91,7 +91,8 @@ def _read_path(data: Data, path: Path) -> Examples:
     if test:
         examples = replace(examples, test_rows=examples.file_rows[-1])
     if isinstance(data.partition, FilesPartition):
-        return replace(examples, owners=np.repeat([*map(_stem, files)], examples.file_rows))
+        stems = [unpacked(file).stem for file in files]
+        return replace(examples, owners=np.repeat(stems, examples.file_rows))
     if path.is_dir() and len(files) > 1:
         note = f"the folder's files were read together: {listing([file.name for file in files])}"
         return replace(examples, notes=(note, *examples.notes))
@@ -109,12 +110,6 @@ def _list_files(data: Data, path: Path) -> tuple[list[Path], Path | None]:
     if files == [test]:
         raise InputError("data.test: this is the training file; give another, or a fraction")
     return [file for file in files if file != test], test
-
-
-def _stem(path: Path) -> str:
-    """`node3` for `node3.csv.gz`."""
-    unpacked = path if content_suffix(path) == path.suffix.lower() else path.with_suffix("")
-    return unpacked.stem
 
 
 def _stratify(classes: Ints, fraction: float, owners: Array | None, seed: int) -> Bools:

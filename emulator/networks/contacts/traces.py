@@ -10,7 +10,7 @@ import numpy as np
 from emulator.arrays import Floats, Ints
 from emulator.errors import InputError
 from emulator.files.cells import simplify
-from emulator.files.reading import content_suffix, read_text
+from emulator.files.reading import read_text, unpacked
 from emulator.files.table import Table, read_table
 from emulator.files.writing import unguard, write_csv
 from emulator.networks.communities import label_from_file
@@ -74,7 +74,7 @@ def write_trace(plan: ContactPlan, path: Path) -> None:
     It opens with a row that pairs each node with itself for the whole duration. Those rows keep
     the clock, the order of nodes, and the nodes that meet nobody.
     """
-    if content_suffix(path) != path.suffix.lower():
+    if unpacked(path) != path:
         raise InputError(f"{path}: a trace is saved as plain text; end its name in .csv")
     everyone = np.arange(plan.nodes)
     pairs = np.append(everyone, plan.first), np.append(everyone, plan.second)
