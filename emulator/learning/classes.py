@@ -10,6 +10,7 @@ import numpy as np
 
 from emulator.arrays import Array, Bools, Ints
 from emulator.errors import InputError
+from emulator.files.cells import POINT_NUMBER
 from emulator.learning.examples import listing
 
 MOST_CLASSES = 1000
@@ -24,7 +25,7 @@ _OPERATORS = {
     ">": operator.gt,
     "<": operator.lt,
 }
-_COMPARISON = re.compile(rf"({'|'.join(_OPERATORS)})\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)")
+_COMPARISON = re.compile(rf"({'|'.join(_OPERATORS)})\s*({POINT_NUMBER})")
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,6 +17,7 @@ from emulator.learning.tables import Columns
 from emulator.randomness import generator
 from emulator.scenario.data import ColumnPartition, Data, FilesPartition
 
+DEFAULT_NAME = "breast_cancer"
 _TEST_FRACTION = 0.2
 
 
@@ -73,7 +74,7 @@ def _read(data: Data) -> Examples:
         return fetch_mnist()
     from sklearn import datasets
 
-    name = data.name or "breast_cancer"
+    name = data.name or DEFAULT_NAME
     bundle = getattr(datasets, f"load_{name}")()
     names = [str(each) for each in bundle.target_names]
     white = 16.0 if name == "digits" else None

@@ -11,13 +11,14 @@ from scipy import sparse
 
 from emulator.arrays import Floats
 from emulator.errors import InputError
+from emulator.files.cells import POINT_NUMBER
 from emulator.files.reading import line_error, read_text
 from emulator.learning.examples import Examples
 
 MOST_FEATURES = 2**24
-_NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 LIBSVM_ROW = re.compile(
-    rf"^[ \t]*{_NUMBER}(?:[ \t]+qid:\d+)?(?:[ \t]+\d+:{_NUMBER})++[ \t]*(?:#|$)", re.MULTILINE
+    rf"^[ \t]*{POINT_NUMBER}(?:[ \t]+qid:\d+)?(?:[ \t]+\d+:{POINT_NUMBER})++[ \t]*(?:#|$)",
+    re.MULTILINE,
 )
 
 
@@ -57,13 +58,13 @@ def _locate_fault(path: Path) -> InputError:
 
 
 def _fault(words: list[str]) -> str | None:
-    if not re.fullmatch(_NUMBER, words[0]):
+    if not re.fullmatch(POINT_NUMBER, words[0]):
         return f"the label {words[0][:40]!r} is not a number"
     indices = []
     for word in words[1:]:
         if word.startswith("qid:"):
             continue
-        pair = re.fullmatch(rf"(\d{{1,20}}):({_NUMBER})", word)
+        pair = re.fullmatch(rf"(\d{{1,20}}):({POINT_NUMBER})", word)
         if pair is None or np.isinf(float(pair[2])):
             return f"{word[:40]!r} is not an index and a finite value"
         indices.append(int(pair[1]))

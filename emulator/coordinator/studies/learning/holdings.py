@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from emulator.arrays import Array, Ints
-from emulator.learning.dataset import Dataset, load_dataset
+from emulator.learning.dataset import DEFAULT_NAME, Dataset, load_dataset
 from emulator.learning.examples import from_arrays
 from emulator.learning.partition import partition_rows
 from emulator.learning.shard import Shard
@@ -30,7 +30,7 @@ class Holdings:
         self.notes = [f"Data: {note}." for note in (*self.dataset.notes, *self.partition.notes)]
         """Whole sentences, for `Study.notes`."""
         if all(source is None for source in (data.path, data.name, data.features)):
-            self.notes.insert(0, "No data was named, so the nodes learn breast_cancer.")
+            self.notes.insert(0, f"No data was named, so the nodes learn {DEFAULT_NAME}.")
 
     @property
     def shuffled(self) -> bool:
@@ -90,4 +90,4 @@ class Holdings:
         data = self._data
         if data.path is not None:
             return data.path.name
-        return "arrays" if data.features is not None else data.name or "breast_cancer"
+        return "arrays" if data.features is not None else data.name or DEFAULT_NAME
