@@ -110,14 +110,9 @@ def _main_delay(blocks: Blocks, workload: structure.Workload, links: BlockLinks)
     """The cause whose removal would shorten a round most."""
     if not workload.timed:
         return None
-
-    def on_all_links(**settings: float) -> BlockLinks:
-        inside, between = (replace(kind, **settings) for kind in (links.inside, links.between))
-        return replace(links, inside=inside, between=between)
-
     without = {
-        "latency": on_all_links(latency=0, jitter=0),
-        "bandwidth": replace(on_all_links(bandwidth=np.inf), uplink=np.inf),
+        "latency": links.everywhere(latency=0, jitter=0),
+        "bandwidth": replace(links.everywhere(bandwidth=np.inf), uplink=np.inf),
         "compute": replace(links, compute=0),
     }
     return min(

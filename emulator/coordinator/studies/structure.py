@@ -91,10 +91,7 @@ class Workload:
     def seconds(self, blocks: Blocks, rounds: float | None) -> float | None:
         if self.links is None or rounds is None or not self.timed:
             return None
-        links = self.links
-        if not self.resends:
-            inside, between = (replace(kind, loss=0) for kind in (links.inside, links.between))
-            links = replace(links, inside=inside, between=between)
+        links = self.links if self.resends else self.links.everywhere(loss=0)
         return ensemble_seconds(blocks, links, self.bits, rounds)
 
 

@@ -1,7 +1,7 @@
 """Seconds for a block model, from the link settings inside and between its communities."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -34,6 +34,11 @@ class BlockLinks:
     @property
     def random(self) -> bool:
         return any(kind.jitter or kind.loss for kind in (self.inside, self.between))
+
+    def everywhere(self, **settings: float) -> "BlockLinks":
+        """With these settings both inside and between communities."""
+        inside, between = (replace(kind, **settings) for kind in (self.inside, self.between))
+        return replace(self, inside=inside, between=between)
 
 
 def ensemble_seconds(blocks: Blocks, links: BlockLinks, bits: float, rounds: float) -> float:
