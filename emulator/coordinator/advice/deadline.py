@@ -3,10 +3,9 @@
 import math
 import re
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 from functools import cache
 from typing import Any, Self
-
-import numpy as np
 
 from emulator.coordinator.studies.averaging import AveragingStudy
 from emulator.coordinator.studies.structure import Workload
@@ -83,9 +82,7 @@ def by_new_links(study: AveragingStudy, deadline: Deadline) -> tuple[dict[str, A
         if rounds and not trial.accelerated:  # This start may be a lucky one.
             rounds *= max(1, trial.plain.estimate / trial.plain.rounds)
         rounds = _with_margins(rounds, trial.workload, deadline, trial.links.random)
-        if deadline.unit == "rounds":
-            return rounds
-        return trial.predict_time(trial.bits, rounds, resend=trial.resend)["time_s"] or 0.0
+        return rounds if deadline.unit == "rounds" else trial.seconds(rounds) or 0.0
 
     def meets(count: int) -> bool:
         return cost(count) <= deadline.amount
@@ -112,5 +109,4 @@ def _with_margins(rounds: float, workload: Workload, deadline: Deadline, random:
 
 def _rounded_up(value: float) -> float:
     """To three digits."""
-    step = 10.0 ** (np.floor(np.log10(value)) - 2)
-    return float(f"{math.ceil(value / step - 1e-9) * step:.3g}")
+    return float(Context(3, ROUND_CEILING).create_decimal(value * (1 - 1e-12)))

@@ -7,6 +7,7 @@ from typing import Any
 from emulator.coordinator.forecast import too_large_to_draw
 from emulator.coordinator.studies.averaging import AveragingStudy
 from emulator.coordinator.studies.pairwise import PairwiseStudy
+from emulator.coordinator.studies.structure import limit_of
 from emulator.errors import InputError
 from emulator.networks.graph import Graph
 from emulator.scenario.averaging import Agreement, Consensus, Pairwise, PushSum
@@ -26,8 +27,7 @@ class Option:
 
     @property
     def limit(self) -> str:
-        weighted = isinstance(self.spec, Consensus) and self.spec.weights == "neighbour"
-        return "degree-weighted mean" if weighted else "mean"
+        return limit_of(self.spec)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -69,7 +69,7 @@ def assess(scenario: Scenario, spec: Spec, graph: Graph | None) -> Option:
         return _pairwise(PairwiseStudy(scenario, graph, spec))
     study = AveragingStudy(scenario, graph, spec)
     rounds = study.rounds_to_agree
-    time = study.predict_time(study.bits, rounds, resend=study.resend)["time_s"]
+    time = study.seconds(rounds)
     return Option(spec, rounds, time, rounds * 2 * graph.edges * study.bits / 8)
 
 

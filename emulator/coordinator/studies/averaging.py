@@ -41,9 +41,9 @@ class AveragingStudy(AgreementStudy):
         if any(name.lower() in Attributes.model_fields for name in graph.link_attributes):
             self.workload = replace(self.workload, links=None)
         self.mixing, self.bits = self.workload.task.mixing, self.workload.bits
-        self.resend = self.workload.resends
+        self.resends = self.workload.resends
         self.lazy = isinstance(spec, Consensus) and self._decide_laziness(spec)
-        if self.resend:
+        if self.resends:
             self.refuse_idle_loss()
 
     def _decide_laziness(self, spec: Consensus) -> bool:
@@ -85,9 +85,14 @@ class AveragingStudy(AgreementStudy):
     def rounds_to_agree(self) -> int:
         if self.accelerated:
             return self.accelerated.rounds
-        if self.resend:
+        if self.resends:
             return self.plain.rounds
         return rounds_under_loss(self.graph, self.plain, self.links.loss, self.spec.epsilon)
+
+    def seconds(self, rounds: int) -> float | None:
+        """How long these rounds take, if anything takes time."""
+        time: float | None = self.predict_time(self.bits, rounds, resend=self.resends)["time_s"]
+        return time
 
     @property
     def _predicted_rounds(self) -> int:
@@ -110,11 +115,11 @@ class AveragingStudy(AgreementStudy):
     def predict(self, thorough: bool = False) -> Sections:
         """`thorough` spends seconds on the communities where a run would leave them out."""
         plain, rounds = self.plain, self._predicted_rounds
-        unchanged = not self.accelerated and (self.resend or not self.links.loss.any())
+        unchanged = not self.accelerated and (self.resends or not self.links.loss.any())
         communities = self._communities(thorough)
         predicted = {
             "rounds": rounds,
-            **self.predict_time(self.bits, rounds, resend=self.resend),
+            **self.predict_time(self.bits, rounds, resend=self.resends),
             "value": plain.value[:MOST_SUMMARY_VALUES],
             "lambda2": plain.lambda2,
             "lambda_max": plain.lambda_max,
@@ -158,7 +163,7 @@ class AveragingStudy(AgreementStudy):
     def job(self) -> Job:
         bound = max(self.plain.bound, self.rounds_to_agree)
         if isinstance(self.spec, PushSum):
-            name = "PushSum" if self.resend else "RunningSums"
+            name = "PushSum" if self.resends else "RunningSums"
             return self._job(f"emulator.protocols.push_sum:{name}", {}, bound)
         parameters: dict[str, Any] = {"weights": self.mixing, "lazy": self.lazy}
         if not self.accelerated:
@@ -179,5 +184,5 @@ class AveragingStudy(AgreementStudy):
         last = self._predicted_rounds
         rounds = np.unique(np.linspace(0, last, _CURVE_POINTS).round().astype(int))
         curve = {"round": rounds, "error": self._errors_at(rounds)}
-        curve |= self.predict_times(self.bits, rounds, resend=self.resend)
+        curve |= self.predict_times(self.bits, rounds, resend=self.resends)
         return {"prediction": curve}

@@ -8,7 +8,7 @@ import numpy as np
 from emulator.arrays import Floats
 from emulator.links.table import LinkTable
 from emulator.networks.graph import Graph
-from emulator.scenario.averaging import Consensus, PushSum
+from emulator.scenario.averaging import Agreement, Consensus, PushSum
 from emulator.scenario.links import Attributes
 from emulator.scenario.schema import Scenario
 from emulator.theory.ensemble.blocks import Blocks
@@ -66,11 +66,11 @@ class Workload:
     def describe(self) -> dict[str, Any]:
         """The keys of the summary's `protocol` that tell the variants apart."""
         if isinstance(self.spec, PushSum):
-            return {"running_sums": self.spec.running_sums, "limit": "mean"}
+            return {"running_sums": self.spec.running_sums, "limit": limit_of(self.spec)}
         return {
             "weights": self.spec.weights,
             "acceleration": self.spec.acceleration,
-            "limit": "degree-weighted mean" if self.spec.weights == "neighbour" else "mean",
+            "limit": limit_of(self.spec),
         }
 
     def expect(self, blocks: Blocks) -> EnsemblePrediction:
@@ -93,6 +93,12 @@ class Workload:
             return None
         links = self.links if self.resends else self.links.everywhere(loss=0)
         return ensemble_seconds(blocks, links, self.bits, rounds)
+
+
+def limit_of(spec: Agreement) -> str:
+    """What the nodes come to agree on."""
+    weighted = isinstance(spec, Consensus) and spec.weights == "neighbour"
+    return "degree-weighted mean" if weighted else "mean"
 
 
 def ensemble_section(
