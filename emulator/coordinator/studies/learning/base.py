@@ -4,14 +4,17 @@ from pathlib import Path
 from typing import Any
 
 from emulator.coordinator.job import Goal, Job
-from emulator.coordinator.studies.base import Sections, Study
+from emulator.coordinator.measurement import Measurement
+from emulator.coordinator.studies.base import Columns, Sections, Study
 from emulator.coordinator.studies.learning.holdings import Holdings
+from emulator.coordinator.studies.learning.task import Task
 from emulator.coordinator.studies.structure import main_delay
 from emulator.networks.graph import Graph
 from emulator.runtime.assignment import Settings
 from emulator.scenario.networks import BlockModel
 from emulator.scenario.schema import Scenario
 from emulator.theory.gadget import Gossip, mixing_for_skew
+from emulator.theory.rounds import laplacian_extremes
 
 MOST_DEFAULT_MIXING = 500
 
@@ -19,6 +22,8 @@ MOST_DEFAULT_MIXING = 500
 class LearningStudy(Study):
     bits: int
     """The payload of one message."""
+    gossip: Gossip
+    task: Task
 
     def __init__(self, scenario: Scenario, graph: Graph, holdings: Holdings) -> None:
         super().__init__(scenario, graph)
@@ -35,11 +40,14 @@ class LearningStudy(Study):
     def save_input(self, folder: Path) -> dict[str, Any]:
         return self.holdings.save_input(super().save_input(folder), folder)
 
-    def _choose_mixing(self, stated: int | None, gossip: Gossip, steps: int) -> int:
+    def tables_so_far(self, measurement: Measurement) -> dict[str, Columns]:
+        return {"learning": self.task.curve(measurement)}
+
+    def _choose_mixing(self, stated: int | None, steps: int) -> int:
         """The rounds of gossip for each step. Shuffled rows have no skew but that of chance."""
         holdings, needed = self.holdings, 1
         if not holdings.shuffled:
-            needed = mixing_for_skew(gossip, holdings.dataset.train, holdings.holders, steps)
+            needed = mixing_for_skew(self.gossip, holdings.dataset.train, holdings.holders, steps)
         mixing = stated or min(needed, MOST_DEFAULT_MIXING)
         if mixing < needed:
             self.warnings.append(
@@ -53,8 +61,11 @@ class LearningStudy(Study):
             )
         return mixing
 
-    def _limited_by(self) -> str | None:
-        return main_delay(self.graph, self.links, self.bits) if self._stated_times else None
+    def _pace(self) -> dict[str, Any]:
+        """The keys of `predicted` that say how fast the network mixes, and what slows it."""
+        limit = main_delay(self.graph, self.links, self.bits) if self._stated_times else None
+        lambda2 = laplacian_extremes(self.graph)[0]
+        return {"gap": self.gossip.gap, "limited_by": limit, "lambda2": lambda2}
 
     def _job(
         self, protocol: str, parameters: dict[str, Any], epsilon: float | None, **more: Any

@@ -8,7 +8,7 @@ import numpy as np
 
 from emulator.coordinator.job import Job
 from emulator.coordinator.measurement import Measurement
-from emulator.coordinator.studies.base import Columns, Findings, Sections
+from emulator.coordinator.studies.base import Findings, Sections
 from emulator.coordinator.studies.learning.base import LearningStudy
 from emulator.coordinator.studies.learning.holdings import Holdings
 from emulator.coordinator.studies.learning.task import SvmTask
@@ -16,19 +16,20 @@ from emulator.networks.graph import Graph
 from emulator.scenario.learning import Gadget
 from emulator.scenario.schema import Scenario
 from emulator.theory.gadget import Gossip, predict_settling
-from emulator.theory.rounds import laplacian_extremes
 
 _POOR_OBJECTIVE = 1.1
 """Times the centralized one."""
 
 
 class GadgetStudy(LearningStudy):
+    task: SvmTask
+
     def __init__(self, scenario: Scenario, graph: Graph, spec: Gadget, holdings: Holdings) -> None:
         super().__init__(scenario, graph, holdings)
         self.spec = spec
         self.task = SvmTask(holdings, spec.regularization)
         self.gossip = Gossip.on(graph, spec.push)
-        self.mixing = self._choose_mixing(spec.mixing, self.gossip, spec.steps)
+        self.mixing = self._choose_mixing(spec.mixing, spec.steps)
         self.learning_rounds = spec.steps * self.mixing
         self.bits = 64 * (self.task.size + 1)  # The sums and the mass.
 
@@ -49,9 +50,7 @@ class GadgetStudy(LearningStudy):
             "settling_rounds": settling,
             "settling_time_s": self._settling_time(settling),
             "disagreement": disagreement,
-            "gap": self.gossip.gap,
-            "limited_by": self._limited_by(),
-            "lambda2": laplacian_extremes(self.graph)[0],
+            **self._pace(),
         }
         return {"predicted": predicted}
 
@@ -69,9 +68,6 @@ class GadgetStudy(LearningStudy):
             last_step=self.learning_rounds + 3 * bound + 100,
             **self.task.sampling(self.learning_rounds),
         )
-
-    def tables_so_far(self, measurement: Measurement) -> dict[str, Columns]:
-        return {"learning": self.task.curve(measurement)}
 
     def findings(self, measurement: Measurement) -> Findings:
         findings = self.task.findings(measurement, self.spec.steps, self.notes)

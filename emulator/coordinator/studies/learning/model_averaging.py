@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from emulator.coordinator.job import Job
 from emulator.coordinator.measurement import Measurement
-from emulator.coordinator.studies.base import Columns, Findings, Sections
+from emulator.coordinator.studies.base import Findings, Sections
 from emulator.coordinator.studies.learning.base import LearningStudy
 from emulator.coordinator.studies.learning.holdings import Holdings
 from emulator.coordinator.studies.learning.task import ModelTask
@@ -12,12 +12,13 @@ from emulator.networks.graph import Graph
 from emulator.scenario.learning import ModelAveraging
 from emulator.scenario.schema import Scenario
 from emulator.theory.gadget import Gossip
-from emulator.theory.rounds import laplacian_extremes
 
 _STEPS = 100
 
 
 class ModelAveragingStudy(LearningStudy):
+    task: ModelTask
+
     def __init__(
         self, scenario: Scenario, graph: Graph, spec: ModelAveraging, holdings: Holdings
     ) -> None:
@@ -26,7 +27,7 @@ class ModelAveragingStudy(LearningStudy):
         self.bits = 64 * self.task.size
         self.modules = self.task.modules
         self.gossip = Gossip.on(graph, "metropolis")
-        self.mixing = self._choose_mixing(spec.mixing, self.gossip, _STEPS)
+        self.mixing = self._choose_mixing(spec.mixing, _STEPS)
         self.rounds = spec.rounds or _STEPS * self.mixing
         self.steps = -(-self.rounds // self.mixing)
         """How often each node trains."""
@@ -40,9 +41,7 @@ class ModelAveragingStudy(LearningStudy):
         predicted = {
             "rounds": self.rounds,
             **self.predict_time(self.bits, self.rounds),
-            "gap": self.gossip.gap,
-            "limited_by": self._limited_by(),
-            "lambda2": laplacian_extremes(self.graph)[0],
+            **self._pace(),
         }
         return {"predicted": predicted}
 
@@ -55,9 +54,6 @@ class ModelAveragingStudy(LearningStudy):
             last_step=self.rounds,
             **self.task.sampling(self.rounds),
         )
-
-    def tables_so_far(self, measurement: Measurement) -> dict[str, Columns]:
-        return {"learning": self.task.curve(measurement)}
 
     def findings(self, measurement: Measurement) -> Findings:
         return self.task.findings(measurement, self.steps, self.notes)
