@@ -92,9 +92,8 @@ class Spectrum:
             values, shapes = self.eigenpairs
             return float(values[-1]), shapes[:, -1] / self.averaging.root_mass
         modes = self._probe
-        return float(modes.values[-1]), modes.rotation[
-            :, -1
-        ] @ modes.basis / self.averaging.root_mass
+        shape = modes.rotation[:, -1] @ modes.basis
+        return float(modes.values[-1]), shape / self.averaging.root_mass
 
     def census(self) -> tuple[Floats, Floats]:
         """Eigenvalues that stand for the whole spectrum, and for how many modes each does."""

@@ -45,9 +45,8 @@ class Holdings:
 
     def shard(self, ids: Ints | int) -> dict[str, Array]:
         """The training rows of these nodes, for `Job.data`. `Shard.from_arrays` reads them."""
-        return Shard.gather(
-            self.dataset.train, self.partition.train, np.atleast_1d(ids)
-        ).to_arrays()
+        shard = Shard.gather(self.dataset.train, self.partition.train, np.atleast_1d(ids))
+        return shard.to_arrays()
 
     def describe(self) -> dict[str, Any]:
         """The summary's `data`."""
