@@ -73,6 +73,7 @@ class Work:
     def difference(self, timing: Timing) -> float:
         """The furthest that a value lies from gossip-emu's on `sim`, after as many rounds."""
         ours = emulator.run(self.scenario("sim", timing.rounds)).models
+        assert ours is not None
         return float(np.abs(timing.values - ours).max())
 
 

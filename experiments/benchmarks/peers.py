@@ -70,7 +70,7 @@ def by_peer(peer: str, nodes: int) -> Timing:
         weights = work.weights.toarray()
         np.savez(given, weights=weights, initial=work.initial, rounds=rounds, repeats=REPEATS)
         command = [*launcher, ENVIRONMENT.program("python"), "-W", "ignore", program, given, answer]
-        subprocess.run(command, env=os.environ | _SETTINGS, check=True)
+        subprocess.run(list(map(str, command)), env=os.environ | _SETTINGS, check=True)
         with np.load(answer) as arrays:
             timing = Timing(rounds, float(arrays["seconds"].min()), arrays["values"])
     if not (difference := work.difference(timing)) <= TOLERANCE:
