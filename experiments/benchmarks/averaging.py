@@ -56,6 +56,7 @@ class Work:
     def weights(self) -> csr_array:
         """A stored entry for each vector that a round delivers."""
         graph = self._before.graph
+        assert graph is not None
         return csr_array(graph.adjacency / graph.degrees[:, None])
 
     def by_product(self, rounds: int) -> Timing:
