@@ -5,6 +5,7 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any, Self
 
 from emulator.coordinator import result
+from emulator.coordinator.sweeps import result as sweeps
 from emulator.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,10 +21,10 @@ class Result(result.Result):
     def frame(self, name: str = "series") -> "DataFrame":
         """One of the `tables`, or `models` with a row for each node."""
         if name == "models" and self.models is not None and self.graph:
-            return data_frame(self.models, index=list(self.graph.names)).rename_axis("node")
+            return _data_frame(self.models, index=list(self.graph.names)).rename_axis("node")
         if name not in self.tables:
             raise _lacking("table", name, [*self.tables, *["models"] * (self.models is not None)])
-        return data_frame(self.tables[name])
+        return _data_frame(self.tables[name])
 
     def figure(self, name: str) -> "Figure":
         """One of the report's figures, such as `error-rounds`, to change or to save."""
@@ -41,7 +42,18 @@ class Result(result.Result):
         return notebook_view(self)
 
 
-def data_frame(data: Any, **options: Any) -> "DataFrame":
+class SweepResult(sweeps.SweepResult):
+    def frame(self) -> "DataFrame":
+        """A row for each run, as in `results.csv`."""
+        return _data_frame(self.rows, columns=self.columns)
+
+    def _repr_html_(self) -> str:
+        from emulator.report.page.sweeps import notebook_view
+
+        return notebook_view(self)
+
+
+def _data_frame(data: Any, **options: Any) -> "DataFrame":
     try:
         import pandas
     except ImportError:

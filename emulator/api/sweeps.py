@@ -6,11 +6,12 @@ from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
+from emulator.api.reports import leave_report
+from emulator.api.results import SweepResult
 from emulator.api.runs import ScenarioLike, Session
 from emulator.coordinator.folder import SUMMARY, replacing, writing_to
 from emulator.coordinator.measurement import Observer
 from emulator.coordinator.sweeps.points import plan_points
-from emulator.coordinator.sweeps.result import SweepResult
 from emulator.coordinator.sweeps.schedule import carry_out
 from emulator.coordinator.sweeps.store import default_folder, open_store
 from emulator.files.writing import write_csv
@@ -78,11 +79,11 @@ def sweep(
             result = SweepResult.gather(loaded.axes, points, store.rows, resumed, folder)
             if folder:
                 _save_tables(result, folder)
-        if result.status == "interrupted":
-            raise SweepInterrupted(result)
         if folder:
             observer.stage("drawing")
-            _save_figures(result, loaded.design, folder)
+            _draw(result, loaded.design, folder)
+        if result.status == "interrupted":
+            raise SweepInterrupted(result)
     return result
 
 
@@ -94,6 +95,14 @@ def _save_tables(result: SweepResult, folder: Path) -> None:
             path.write_text(json.dumps(result.summary, indent=2) + "\n", encoding="utf-8")
 
 
+def _draw(result: SweepResult, design: Design, folder: Path) -> None:
+    try:
+        if result.status != "interrupted":
+            _save_figures(result, design, folder)
+    finally:
+        leave_report(folder)
+
+
 def _save_figures(result: SweepResult, design: Design, folder: Path) -> None:
     if not design.formats or design.figures == {}:
         return
@@ -102,5 +111,5 @@ def _save_figures(result: SweepResult, design: Design, folder: Path) -> None:
 
     with writing_to(folder):
         for name, figure in sweep_figures(result, design.figures):
-            for suffix in design.formats:
+            for suffix in {*design.formats, "svg"}:  # The report shows the svg.
                 save(figure, folder / f"{name}.{suffix}")

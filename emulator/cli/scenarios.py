@@ -25,8 +25,8 @@ def run(
 
     from emulator.api import runs
     from emulator.coordinator.folder import fresh_folder, refuse_used
+    from emulator.report.live.server import watching
     from emulator.report.progress import showing_progress
-    from emulator.report.watching import watching
 
     folder = out or fresh_folder(scenario.stem)
     try:

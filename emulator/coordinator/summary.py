@@ -40,13 +40,16 @@ def measured_sections(study: Study, measurement: Measurement, startup: float | N
         }
     backend = study.scenario.runtime.backend
     runtime = {"backend": backend, "actors": 0, "startup_s": startup, "speed": None}
-    versions = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
     return {
         "measured": measured,
         "runtime": runtime | measurement.runtime,
         "traffic": measurement.traffic,
-        "versions": versions,
+        "versions": versions(),
     }
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
 
 
 def plain(value: Any) -> Any:

@@ -19,6 +19,8 @@ def answer(summary: Summary, live: bool = False) -> str:
     sentences = ["; ".join(clauses)]
     if limit := _LIMITS.get(predicted.get("limited_by")):
         sentences.append(f"The pace {'is' if live else 'was'} set by {limit}")
+    if "floating" in summary and (accuracy := summary["measured"].get("accuracy")):
+        sentences.append(f"The models reached {share(accuracy)} accuracy")
     if (stability := summary.get("stability")) and not stability["stable"]:
         sentences.append("The scenario is unstable: nodes get more work than they can do")
     return ". ".join(sentences) + "."
@@ -43,8 +45,7 @@ def _outcome(summary: Summary, live: bool) -> str:
     if status == "not-converged":
         return f"{nodes} had not agreed {after}"
     if "floating" in summary:
-        scored = measured.get("accuracy")
-        return _afloat(measured) + (f", at {share(scored)} accuracy" if scored else "")
+        return _afloat(measured)
     if measured.get("accuracy") is not None:
         central = summary.get("baselines", {}).get("centralized")
         against = f" (centralized: {share(central['accuracy'])})" if central else ""
@@ -76,7 +77,8 @@ def _expected(summary: Summary) -> str:
     if predicted.get("error") is not None:
         return f"an error of {number(predicted['error'], 2)}"
     if summary["status"] == "completed":  # Its rounds were set, not predicted.
-        return duration(predicted["time_s"]) if predicted.get("time_s") else ""
+        timed = predicted.get("time_s") and "contacts" not in summary["network"]
+        return duration(predicted["time_s"]) if timed else ""
     if extent := _extent(summary, "predicted"):
         return extent
     without = _extent(summary, "without_faults")

@@ -1,34 +1,43 @@
 """A sweep on the terminal: each point's means, measured beside predicted."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from rich import box
 from rich.table import Table
 
 from emulator.coordinator.sweeps.result import Estimate, SweepResult
 from emulator.report.facts import QUANTITIES
 from emulator.report.terminal import plain_console, print_trimmed
-from emulator.report.topics import Writer
+from emulator.report.topics import Summary, Writer
 from emulator.report.wording import counted, printable
 
 _MOST_QUANTITIES, _MOST_POINTS, _MOST_PROBLEMS = 3, 60, 8
 
 
-def headline_quantities(result: SweepResult) -> list[str]:
-    """The keys that say most of this sweep: first those that are both predicted and measured."""
+def headline_quantities(points: Sequence[Summary]) -> list[str]:
+    """The keys that say most of a sweep: those both measured and predicted, and those that vary."""
 
-    def sections(key: str) -> int:
+    def interest(key: str) -> tuple[int, bool]:
         columns = f"measured.{key}", f"predicted.{key}"
-        return sum(any(row.get(column) for row in result.rows) for column in columns)
+        values = [set(filter(None, means(points, column))) for column in columns]
+        return sum(map(bool, values)), max(map(len, values)) > 1
 
     keys = [key for key in QUANTITIES if key != "error" and not QUANTITIES[key][0].startswith(" ")]
-    present = sorted(filter(sections, keys), key=sections, reverse=True)
-    return present[:_MOST_QUANTITIES]
+    present = [key for key in keys if interest(key)[0]]
+    return sorted(present, key=interest, reverse=True)[:_MOST_QUANTITIES]
+
+
+def means(points: Sequence[Summary], column: str) -> list[Any]:
+    """At each of a summary's points. None where there is no value."""
+    return [point[column]["mean"] if column in point else None for point in points]
 
 
 def print_sweep(result: SweepResult) -> None:
     console, finished = plain_console(), [each for each in result.outcomes if each.rows]
     shown = [
         (column, f"{section}\n{QUANTITIES[key][0]}", QUANTITIES[key][1])
-        for key in headline_quantities(result)
+        for key in headline_quantities(result.summary["points"])
         for section in ("measured", "predicted")
         if (column := f"{section}.{key}") in result.columns
     ]

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import emulator
-from emulator.report.watching import watching
+from emulator.report.live.server import watching
 from emulator.scenario.loading import to_yaml
 from tests.report.studies import DIGITS, FORMULA, MARKUP, figures_of
 from tests.support.browser import PROGRAM, chromium
@@ -111,7 +111,8 @@ def test_the_live_view_follows_a_run_and_keeps_the_readers_place(browser, tmp_pa
                 assert page.locator("canvas").bounding_box()["y"] == pytest.approx(top, abs=2)
                 started = psutil.Process(run.pid).children()
                 run.send_signal(signal.SIGINT)
-                expect(page.locator(".status")).to_have_text("interrupted", timeout=PATIENCE)
+                expect(page.locator(".status")).not_to_have_text("running", timeout=PATIENCE)
+                assert page.inner_text(".status") == "interrupted"
             assert run.wait() == 130
             assert not survivors(started)
         finally:
@@ -127,11 +128,11 @@ def test_the_live_view_answers_only_at_its_own_address(stored):
 
     before = set(psutil.Process().children())
     with watching(stored("consensus")) as url:
-        address, [server] = urlsplit(url), set(psutil.Process().children()) - before
+        address, [drawer] = urlsplit(url), set(psutil.Process().children()) - before
         assert address.hostname == "127.0.0.1"
-        assert server.nice() == 19
+        assert drawer.nice() == 19
         assert get(address.path, f"other.example:{address.port}")[0] == 403
         for path in ("/", "/guess/", f"{address.path}summary.json"):
             assert get(path, address.netloc)[0] == 404
         assert "error-rounds" in figures_of(get(address.path, address.netloc)[1])
-    assert not survivors([server])
+    assert not survivors([drawer])

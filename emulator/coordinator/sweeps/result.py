@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from emulator.coordinator.summary import FORMAT
+from emulator.coordinator.summary import FORMAT, versions
 from emulator.coordinator.sweeps.points import Point, point_name
 from emulator.coordinator.sweeps.rows import Row, as_json
 from emulator.scenario.axes import Axis
@@ -79,7 +79,7 @@ class SweepResult:
         rows: Mapping[str, Row],
         resumed: int,
         folder: Path | None,
-    ) -> "SweepResult":
+    ) -> Self:
         outcomes = []
         for point in points:
             cells = {axis.name: step.cell for axis, step in zip(axes, point.steps, strict=True)}
@@ -151,6 +151,7 @@ class SweepResult:
             "first_scenario": as_json(self.outcomes[0].point.runs[0].scenario),
             "points": [self._describe(outcome) for outcome in self.outcomes if outcome.rows],
             "problems": self.problems,
+            "versions": versions(),
         }
 
     def _describe(self, outcome: Outcome) -> dict[str, Any]:

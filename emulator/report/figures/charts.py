@@ -54,7 +54,7 @@ def _draw_lines(axes: Axes, chart: Chart) -> dict[str, Artist]:
             artist = axes.axhline(line.y[0], color=colour, linestyle=dashes, linewidth=0.9)
         else:
             look = _look(line, coincides=chart.log_y)
-            if line.role == "other":
+            if line.role == "other" and len(line.x) > 1:
                 look["color"], look["linestyle"] = next(spare["other"])
             shown = line.x > 0 if chart.log_x else slice(None)
             [artist] = axes.plot(*thinned(line.x[shown], line.y[shown]), **look)
@@ -69,18 +69,20 @@ def _draw_lines(axes: Axes, chart: Chart) -> dict[str, Artist]:
 
 def _look(line: Line, coincides: bool) -> dict[str, Any]:
     """A prediction that `coincides` with the measured line is a broad stroke beneath it."""
-    predicted = line.role == "predicted"
+    predicted = line.role != "measured"
     look: dict[str, Any] = {"color": COLOURS[predicted if line.run is None else line.run]}
     if len(line.x) == 1:
         face = "none" if predicted else look["color"]
         return look | {"marker": "o", "ms": 6, "mfc": face, "ls": "", "clip_on": False, "zorder": 4}
+    if line.role == "other":
+        return look
     if predicted and coincides and line.run is None:
         return {"color": COLOURS[4], "alpha": 0.5, "linewidth": 5, "zorder": 1.5}
     if predicted:
         return look | {"linestyle": (0, (4, 2.5)), "zorder": 3}
     if line.run is not None:  # Colour alone would not do in print.
         return look | {"marker": "os^DvPX"[line.run], "markevery": (0.03 * line.run, 0.2)}
-    return look | ({"linewidth": 1.5} if line.role == "measured" else {})
+    return look | {"linewidth": 1.5}
 
 
 def _scale(axes: Axes, chart: Chart) -> None:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
-from emulator.report.figures.style import COLOUR_MAP, COLOURS, GREY, drawing
+from emulator.report.figures.style import COLOURS, GREY, drawing
 from emulator.report.views.scene import Scene
 from emulator.report.views.shades import DARKEST
 
@@ -21,8 +21,8 @@ _MOMENTS = np.array([0, 0.1, 0.4, 1])
 
 
 def palette() -> list[str]:
-    """The colour of each level."""
-    scale = colormaps[COLOUR_MAP](np.linspace(1, 0, DARKEST + 1))
+    """The colour of each level. None of the scale is grey, like edges and absent nodes."""
+    scale = colormaps["viridis"](np.linspace(1, 0, DARKEST + 1))
     return [*(to_hex(tuple(colour)) for colour in scale), "#ffffff", "#dcdfe3"]
 
 
@@ -47,7 +47,7 @@ def scene_figure(scene: Scene) -> Figure:
 def _draw_frame(axes: Axes, scene: Scene, frame: int) -> None:
     places = scene.places[min(frame, len(scene.places) - 1)]
     edges = scene.edges[min(frame, len(scene.edges) - 1)]
-    faint = float(np.clip(8 / np.sqrt(len(edges) + 1), 0.05, 0.7))
+    faint = float(np.clip(3 / np.sqrt(len(edges) + 1), 0.04, 0.7))
     axes.add_collection(LineCollection(list(places[edges]), colors=GREY, lw=0.4, alpha=faint))
     if scene.shadings:
         colours = np.array(palette())[scene.shadings[0].levels[scene.samples[frame]]]

@@ -65,7 +65,7 @@ def sweep_figures(
 ) -> Iterator[tuple[str, Figure]]:
     """Each figure's name and drawing. By default one, of measured against predicted."""
     if figures is None:
-        panels = [Curves(y=(key,)) for key in headline_quantities(result)]
+        panels = [Curves(y=(key,)) for key in headline_quantities(result.summary["points"])]
         figures = {"figure": panels} if panels else {}
     for name, stated in figures.items():
         try:

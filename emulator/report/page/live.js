@@ -29,11 +29,12 @@ async function follow(seen) {
     const response = await fetch(`?after=${seen}`);
     if (response.status === 200) update(await response.text());
     const version = response.headers.get("X-Version");
-    if (version !== "final") setTimeout(follow, 500, version);
-  } catch {
-    const status = document.querySelector(".status.running");
-    if (status) Object.assign(status, { className: "status", textContent: "the command has ended" });
+    if (version !== "final") return setTimeout(follow, 500, version);
+  } catch (error) {
+    console.warn(error);
   }
+  const status = document.querySelector(".status.running");
+  if (status) Object.assign(status, { className: "status", textContent: "the command has ended" });
 }
 
 follow("");

@@ -87,11 +87,14 @@ def _fastest(results: Mapping[str, Result]) -> str:
     """The best and the worst run, by the first quantity that tells them apart."""
     ended = {name: each for name, each in results.items() if not each.summary.get("reason")}
     opening = f"Of {counted(len(results), 'run')}"
+    # Runs that were asked for closer agreement than others are in no race with them.
+    goals = {each.summary["protocol"].get("epsilon") for each in ended.values()}
+    raced = ("converged",) if len(goals) == 1 else ()
     for key, best, deed, statuses in (
         ("accuracy", max, "has the highest accuracy", ("converged", "completed")),
         ("availability", max, "has the highest availability", ("completed",)),
-        ("time_s", min, "agreed soonest", ("converged",)),
-        ("rounds", min, "agreed in the fewest rounds", ("converged",)),
+        ("time_s", min, "agreed soonest", raced),
+        ("rounds", min, "agreed in the fewest rounds", raced),
     ):
         values = {
             name: value
@@ -124,7 +127,7 @@ def _side_by_side(results: Mapping[str, Result]) -> list[tuple[str, list[tuple[s
 def _differences(results: Mapping[str, Result]) -> list[tuple[str, list[str]]]:
     """The keys of the scenarios that are not the same in all."""
     settings = [_settings(result) for result in results.values()]
-    keys = dict.fromkeys(key for each in settings for key in each)
+    keys = sorted({key for each in settings for key in each})
     rows = ((key, [each.get(key, "") for each in settings]) for key in keys)
     return [
         (key, [value[:_LONGEST_SETTING] + "…" * (len(value) > _LONGEST_SETTING) for value in row])

@@ -1,25 +1,31 @@
 """The page of a sweep, from its summary and the figures in its folder."""
 
 import statistics
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup
+
 from emulator.coordinator.stored import read_summary
+from emulator.coordinator.sweeps.result import SweepResult
 from emulator.report.facts import QUANTITIES
+from emulator.report.figures.sweep import sweep_figures
+from emulator.report.figures.views import as_svg, own_style
 from emulator.report.page.rendering import encoded, render
+from emulator.report.sweep import headline_quantities, means
 from emulator.report.topics import Summary
 from emulator.report.wording import counted, number, share
 from emulator.scenario.loading import to_yaml
 
-_MOST_POINTS, _MOST_PROBLEMS, _MOST_QUANTITIES = 500, 50, 3
+_MOST_POINTS, _MOST_PROBLEMS = 500, 50
 _MOST_FIGURE_BYTES = 6_000_000
 
 
 def sweep_page(folder: Path, name: str) -> str:
     summary = read_summary(folder)
     figures, room = [], _MOST_FIGURE_BYTES
-    for path in sorted(folder.glob("*.svg")):
+    # Those in the folder of an interrupted sweep are an earlier one's.
+    for path in sorted(folder.glob("*.svg")) if summary["status"] != "interrupted" else ():
         fits = (size := path.stat().st_size) <= room
         room -= size * fits
         # As an image, a file from someone else's folder can do nothing to the page.
@@ -33,18 +39,21 @@ def sweep_page(folder: Path, name: str) -> str:
     )
 
 
-def notebook_view(summary: Summary, figure: str) -> str:
-    return render("notebook_sweep.html", figure=figure, **_overview(summary))
+def notebook_view(result: SweepResult) -> str:
+    """The sentence, measured against predicted, and the table."""
+    with own_style():
+        figures = [Markup(as_svg(figure)) for _, figure in sweep_figures(result)]
+    return render("notebook_sweep.html", figures=figures, **_overview(result.summary))
 
 
 def _overview(summary: Summary) -> dict[str, Any]:
     points, problems = summary["points"], summary["problems"]
-    keys = _headline_keys(points)
+    keys = headline_quantities(points)
     shown = [
         (section, key)
         for key in keys
         for section in ("measured", "predicted")
-        if any(_means(points, f"{section}.{key}"))
+        if any(means(points, f"{section}.{key}"))
     ]
     remarks = problems[:_MOST_PROBLEMS]
     if len(problems) > _MOST_PROBLEMS or len(points) > _MOST_POINTS:
@@ -64,24 +73,6 @@ def _overview(summary: Summary) -> dict[str, Any]:
     }
 
 
-def _means(points: Sequence[Summary], column: str) -> list[Any]:
-    return [point[column]["mean"] if column in point else None for point in points]
-
-
-def _headline_keys(points: Sequence[Summary]) -> list[str]:
-    """First the quantities that vary, and of those the ones both measured and predicted."""
-
-    def interest(key: str) -> tuple[bool, int]:
-        columns = [
-            set(filter(None, _means(points, f"{s}.{key}"))) for s in ("measured", "predicted")
-        ]
-        return max(map(len, columns)) > 1, sum(map(bool, columns))
-
-    keys = [key for key, (name, _) in QUANTITIES.items() if key != "error" and name[0] != " "]
-    present = [key for key in keys if interest(key)[1]]
-    return sorted(present, key=interest, reverse=True)[:_MOST_QUANTITIES]
-
-
 def _answer(summary: Summary, key: str | None) -> str:
     runs, points = summary["runs"], summary["points"]
     done = f"{runs['done']:,} of " * (runs["done"] < runs["planned"]) + counted(
@@ -92,7 +83,7 @@ def _answer(summary: Summary, key: str | None) -> str:
     if key is None:
         return f"The sweep has ended {done}{over}.{bad}"
     name, write = QUANTITIES[key]
-    measured, predicted = (_means(points, f"{each}.{key}") for each in ("measured", "predicted"))
+    measured, predicted = (means(points, f"{each}.{key}") for each in ("measured", "predicted"))
     source, values = ("measured", measured) if any(measured) else ("predicted", predicted)
     low, high = (write(end(each for each in values if each is not None)) for end in (min, max))
     extent = f"came to {low}" if low == high else f"ranged from {low} to {high}"

@@ -61,6 +61,7 @@ def _predicted(result: Result, axis: str) -> Iterator[Line]:
     if predicted.get(f"learning_{key}") and predicted.get(key):
         ends = [predicted[f"learning_{key}"], predicted[key]], [predicted["disagreement"], epsilon]
         yield Line("predicted", np.array(ends[0]), np.array(ends[1]), "predicted")
-    elif end := predicted.get(key) or without.get(key):
-        label = "predicted agreement" if predicted.get(key) else "predicted without faults"
-        yield Line(label, np.array([end]), np.array([epsilon]), "predicted")
+    elif end := predicted.get(key):
+        yield Line("predicted agreement", np.array([end]), np.array([epsilon]), "predicted")
+    elif end := without.get(key):
+        yield Line("predicted without faults", np.array([end]), np.array([epsilon]), "other")

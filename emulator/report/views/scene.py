@@ -13,7 +13,7 @@ from emulator.networks.graph import Graph
 from emulator.networks.saving import read_columns
 from emulator.randomness import generator
 from emulator.report.views.layout import lay_out
-from emulator.report.views.shades import Shading, shadings
+from emulator.report.views.shades import Shading, shadings, within_zone
 from emulator.report.wording import duration
 
 MOST_NODES, MOST_EDGES, MOST_NAMED_COMMUNITIES = 10_000, 4_000, 12
@@ -71,7 +71,11 @@ def scene_of(result: Result) -> Scene | None:
         samples, frames = np.arange(len(rounds)), list(map(_moment, rounds, times))
         edges = [np.column_stack([graph.senders, graph.receivers])[graph.senders < graph.receivers]]
     side = float(np.ptp(area, axis=0).max()) or 1
-    radius = summary.get("zone", {}).get("radius_m")
+    radius = motion and summary.get("zone", {}).get("radius_m")
+    if radius:
+        inside = np.linalg.norm(places[:, shown] - area.mean(axis=0), axis=2) <= radius
+        shades = [within_zone(each, samples, inside) for each in shades]
+        samples = np.arange(len(frames))
     width, height = np.ptp(area, axis=0) / side
     return Scene(
         title="Devices on the move" if motion else "Agreement across the network",
@@ -86,7 +90,7 @@ def scene_of(result: Result) -> Scene | None:
         edges=_among(edges, shown, graph.nodes),
         samples=samples,
         shadings=shades,
-        zone_radius=radius / side if radius and motion else None,
+        zone_radius=radius / side if radius else None,
     )
 
 

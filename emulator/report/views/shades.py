@@ -1,10 +1,10 @@
 """What a node's colour can say at each sampled round."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from emulator.arrays import Array, Floats, Ints
+from emulator.arrays import Array, Bools, Floats, Ints
 from emulator.coordinator.result import Result
 
 DARKEST = 253
@@ -48,7 +48,7 @@ def shadings(result: Result, shown: Ints) -> tuple[Ints, list[Shading]]:
             rounds, sides = np.append(rounds, last), np.vstack([sides, final[..., 0]])
         gone = {ABSENT: "crashed"} if "crashed" in samples and np.isnan(distances).any() else {}
         if "model" in result.summary:
-            return rounds, [_distance("Disagreement", distances, 1e-3, gone)]
+            return rounds, [_distance("Disagreement", distances, 1e-2, gone)]
         return rounds, [*_values(sides, gone), _distance("Error", distances, 1e-16, gone)]
 
 
@@ -61,7 +61,7 @@ def _distance(label: str, distances: Floats, depth: float, keys: dict[int, str])
     """The scale spans what the worst node goes through, down to `depth` times its top."""
     worst = np.nan_to_num(distances, posinf=0).max(axis=1)
     high = worst.max() or 1.0
-    low = np.clip(worst.min(initial=high, where=worst > 0), high * depth, high / 100)
+    low = np.clip(worst.min(initial=high, where=worst > 0), high * depth, high / 10)
     levels = _levels(np.log(distances / low) / np.log(high / low))
     return Shading(label, levels, f"{low:.0e}", f"{high:.2g}", keys)
 
@@ -82,10 +82,13 @@ def _holdings(samples: dict[str, Array]) -> Shading:
     most = max(samples["stored"].max(), 1)
     levels = _levels(samples["stored"] / most)
     levels[samples["instances"] == 0] = EMPTY
-    levels[samples["subscriptions"] == 0] = ABSENT
-    keys = {EMPTY: "has no model", ABSENT: "outside the zone"}
-    keys = {level: meaning for level, meaning in keys.items() if (levels == level).any()}
-    return Shading("Observations held", levels, "0", f"{most:,.0f}", keys)
+    return Shading("Observations held", levels, "0", f"{most:,.0f}", {EMPTY: "has no model"})
+
+
+def within_zone(shading: Shading, samples: Ints, inside: Bools) -> Shading:
+    """With a row for each frame, since nodes come and go between the samples."""
+    levels = np.where(inside, shading.levels[samples], ABSENT).astype(np.uint8)
+    return replace(shading, levels=levels, keys=shading.keys | {ABSENT: "outside the zone"})
 
 
 def _levels(shares: Floats) -> Array:

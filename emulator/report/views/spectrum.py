@@ -36,16 +36,19 @@ def spectrum_charts(result: Result) -> Iterator[Chart]:
     else:
         drawn, found = _estimate(graph), "The estimated density"
     lines = [Line("this network", drawn[0], drawn[1], "area")]
-    if high - low > 1e-6:  # A complete graph has no bulk.
+    holds = low > 0 and high < 2
+    beside = f"over the theory for {source}" if holds else "with too few edges for theory"
+    if holds and high - low > 1e-6:  # A complete graph has no bulk.
         grid = np.linspace(low, high, 200)
         lines.append(Line("predicted bulk", grid, theory.density(grid), "predicted"))
-    lines.append(Line("predicted λ₂", np.array([theory.lambda2]), np.zeros(1), "predicted"))
+    if holds:
+        lines.append(Line("predicted λ₂", np.array([theory.lambda2]), np.zeros(1), "predicted"))
     lambda2 = summary.get("predicted", {}).get("lambda2")
     yield Chart(
         "spectrum",
         "Spectrum",
-        f"{found} of the normalized Laplacian, over the theory for {source}. The nearer λ₂ lies"
-        " to 0, the slower the nodes agree.",
+        f"{found} of the normalized Laplacian, {beside}. The nearer λ₂ lies to 0,"
+        " the slower the nodes agree.",
         "eigenvalue λ",
         "density",
         lines,

@@ -1,5 +1,12 @@
-"""The page of a run that is still going on."""
+"""Draws the live view from a run's folder, so that the run itself does no work for it.
 
+For each line of input it prints a line of JSON: a version and its page, or null if nothing is new.
+"""
+
+import json
+import os
+import sys
+import time
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -19,9 +26,12 @@ from emulator.runtime.user_code import installed
 from emulator.scenario.loading import load
 
 _STARTING = "starting"
+_REST = 4
+"""Times the processor time that the last page took."""
+_LONGEST_REST = 30.0
 
 
-class LivePages:
+class _Pages:
     """Learning curves are scored here, from the stored samples, to spare the run that work."""
 
     def __init__(self, folder: Path) -> None:
@@ -68,3 +78,22 @@ class LivePages:
     @cached_property
     def _study(self) -> Study:
         return plan_study(load(self._folder / SCENARIO))
+
+
+def main(folder: str) -> None:
+    pages, drawn, rested_at = _Pages(Path(folder)), None, 0.0
+    with os.fdopen(os.dup(1), "w") as replies:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # The user's model may print.
+        for _ in sys.stdin:
+            reply = None
+            if (version := pages.version()) != drawn and time.monotonic() > rested_at:
+                began = time.process_time()
+                reply, drawn = (version, pages.current()), version
+                rest = min(_REST * (time.process_time() - began), _LONGEST_REST)
+                rested_at = time.monotonic() + rest
+            print(json.dumps(reply), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    with suppress(BrokenPipeError):  # The command was killed.
+        main(*sys.argv[1:])
