@@ -14,6 +14,7 @@ from emulator.coordinator.measurement import Observer
 from emulator.coordinator.placement import count_actors, place
 from emulator.coordinator.studies.base import Study
 from emulator.errors import InputError
+from emulator.machine import cpus
 from emulator.runtime.fleet import Fleet
 from emulator.runtime.ray_backend.cluster import ClusterPool, spread
 from emulator.runtime.ray_backend.pool import RayPool
@@ -78,8 +79,8 @@ class Backends:
 
     def _actors(self, study: Study) -> int:
         cluster = self._cluster(study)
-        cpus = int(sum(each.cpus for each in cluster.machines)) if cluster else capacity.cpus()
-        return count_actors(study.scenario.runtime.actors, study.graph.nodes, cpus)
+        count = int(sum(each.cpus for each in cluster.machines)) if cluster else cpus()
+        return count_actors(study.scenario.runtime.actors, study.graph.nodes, count)
 
 
 def _check_cluster(cluster: ClusterPool, actors: int) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from emulator.arrays import Array, Floats
+from emulator.arrays import Array, Bools, Floats
 from emulator.coordinator.watch import Status, Verdict
 
 
@@ -29,6 +29,12 @@ class Measurement:
     """None, like the rest below, if the hosts could not be asked any more."""
     figures: dict[str, Array] = field(default_factory=dict)
     traffic: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def survivors(self) -> Bools:
+        """Per node, after the deciding step."""
+        assert self.estimates is not None
+        return ~self.figures.get("crashed", np.zeros(len(self.estimates), bool))
 
     @classmethod
     def of_nothing(cls, status: Status, reason: str | None) -> Self:

@@ -90,7 +90,11 @@ def _result(
     if status == "failed" and measurement.samples:
         with suppress(Exception):  # What broke the run may break the scoring too.
             findings = Findings({}, tables=study.tables_so_far(measurement))
-    if status == "not-converged" and (cause := study.why_no_agreement()):
+    if (
+        status == "not-converged"
+        and np.isfinite(measurement.errors[-1])
+        and (cause := study.why_no_agreement())
+    ):
         reason = f"{cause}: {reason}"
     startup = measurement.started and measurement.started - began
     measured = measured_sections(study, measurement, startup)

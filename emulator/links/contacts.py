@@ -10,6 +10,7 @@ from emulator.links.table import LinkTable
 from emulator.links.timing import LinkNoise
 from emulator.networks.contacts.plan import ContactPlan
 from emulator.networks.graph import Graph
+from emulator.networks.lookup import links_between
 
 
 class ContactLinks(NamedTuple):
@@ -32,8 +33,7 @@ def contact_links(plan: ContactPlan, graph: Graph, table: LinkTable, seed: int) 
 
     The slower direction sets the latency, and the slower node's compute time comes on top.
     """
-    keys = graph.receivers.astype(np.int64) * plan.nodes + graph.senders
-    link = np.searchsorted(keys, plan.first.astype(np.int64) * plan.nodes + plan.second)
+    link = links_between(graph, plan.first, plan.second)
     back = graph.reverse[link]
     links = table.select(np.where(table.latency[back] > table.latency[link], back, link), slice(0))
     noise = LinkNoise(links, np.arange(plan.contacts), seed)

@@ -7,12 +7,14 @@ import numpy as np
 from emulator.arrays import Bools
 from emulator.errors import InputError
 from emulator.links.faults import FaultScript
+from emulator.machine import check_memory
 from emulator.networks.graph import Graph
 from emulator.networks.lookup import choose_nodes, find_edges, joins_communities
 from emulator.scenario.faults import Churn, Crash, Fault, Leave, LinkFailure, SpeedChange, Split
 
 
 def build_script(faults: Sequence[Fault], graph: Graph, seed: int) -> FaultScript:
+    check_memory("faults", "the links that they hit", 4 * len(faults) * len(graph.senders))
     links, crashes = [], np.zeros((len(faults), graph.nodes), bool)
     for rule, fault in enumerate(faults):
         key = f"faults.{rule}"

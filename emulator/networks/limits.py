@@ -3,9 +3,12 @@
 import numpy as np
 
 from emulator.errors import InputError
+from emulator.machine import check_memory
 
 MOST_NODES = 2_000_000
 MOST_EDGES = 50_000_000
+_EDGE_BYTES = 200
+"""For the graph, its prediction and a run on it."""
 
 
 def check_size(place: object, nodes: float, edges: float = 0) -> None:
@@ -15,6 +18,7 @@ def check_size(place: object, nodes: float, edges: float = 0) -> None:
                 f"{place}: {amount:,.0f} {things} are more than the limit of {limit:,};"
                 " use a smaller network"
             )
+    check_memory(place, f"{edges:,.0f} edges", edges * _EDGE_BYTES)
 
 
 def draws_allowed(work: float) -> int:

@@ -60,7 +60,7 @@ class Pairwise(EventProtocol):
     def _average(self, other: Floats, complete_at: float) -> None:
         mean = self.value + other
         mean *= _HALF
-        mean.setflags(False)  # Read-only, so that it can be sent without a copy.
+        mean.setflags(write=False)  # Read-only, so that it can be sent without a copy.
         self.value_before, self.value = self.value, mean
         self.busy_until = complete_at
 

@@ -119,6 +119,8 @@ class EventEngine(Engine):
         return np.array(rows, dtype=float).reshape(len(rows), -1)
 
     def figures(self, estimates: Floats) -> dict[str, Array]:
+        if type(next(iter(self.protocols.values()))).sample is EventProtocol.sample:
+            return {}
         samples = [protocol.sample(self.time) for protocol in self.protocols.values()]
         return {name: np.array([sample[name] for sample in samples]) for name in samples[0]}
 

@@ -43,6 +43,8 @@ class _State(NamedTuple):
     estimates: Floats
     counters: Counters
     crashed: Bools | None
+    figures: dict[str, Array] | None
+    """A round protocol can work them out later, but an event protocol knows only the present."""
 
 
 class Journal:
@@ -54,6 +56,7 @@ class Journal:
     def __init__(self, assignment: Assignment) -> None:
         self.engine = _engine(assignment)
         self._settings = assignment.settings
+        self._in_rounds = self._settings.in_rounds
         self._sampled = set(self._settings.sampled_steps)
         self._kept: deque[_State] = deque()
         self._room = _MOST_KEPT
@@ -81,12 +84,14 @@ class Journal:
         if not self._kept:
             fitting = min(_KEPT_BYTES // max(estimates.nbytes, 1), _MOST_KEPT)
             self._room = max(fitting, self._settings.confirm + 3)
-        self._kept.append(_State(engine.step, estimates, engine.counters.copy(), engine.crashed))
+        figures = engine.figures(estimates) if sampled or not self._in_rounds else None
+        state = _State(engine.step, estimates, engine.counters.copy(), engine.crashed, figures)
+        self._kept.append(state)
         if watched:
             alive = estimates if engine.crashed is None else estimates[~engine.crashed]
             self._gauges.append(self._gauge(alive))
         if sampled:
-            progress.samples[engine.step] = self._sample(estimates)
+            progress.samples[engine.step] = self._sample(estimates) | self._figures(state)
 
     def report(self) -> Progress:
         """The steps since the last report."""
@@ -101,12 +106,12 @@ class Journal:
 
     def outcome(self, step: int) -> Outcome:
         self.release(step)
-        _, estimates, counters, crashed = self._kept[0]
-        in_rounds = self._settings.in_rounds  # An event protocol can speak only of the present.
-        figures = self.engine.figures(estimates) if in_rounds or self.engine.step == step else {}
-        if crashed is not None:
-            figures = figures | {"crashed": crashed}
-        return Outcome(estimates, figures, asdict(counters))
+        state = self._kept[0]
+        return Outcome(state.estimates, self._figures(state), asdict(state.counters))
+
+    def _figures(self, state: _State) -> dict[str, Array]:
+        figures = self.engine.figures(state.estimates) if state.figures is None else state.figures
+        return figures if state.crashed is None else figures | {"crashed": state.crashed}
 
     def _gauge(self, estimates: Floats) -> Floats:
         if self._settings.gauge == "box":
@@ -120,9 +125,7 @@ class Journal:
         }
         if self._settings.gauge == "distance":
             figures["error"] = np.abs(estimates).max(axis=1, initial=0)
-        if self.engine.crashed is not None:
-            figures["crashed"] = self.engine.crashed
-        return figures | self.engine.figures(estimates)
+        return figures
 
 
 def _engine(assignment: Assignment) -> Engine:

@@ -54,9 +54,9 @@ class Agreement(Section):
     """How many values a node holds. Left out: as many as `initial` has columns, or 1."""
     epsilon: float = Field(default=1e-10, ge=1e-15, lt=1)
     """The nodes agree once the largest error has shrunk to this share of the first."""
-    rounds: int | None = Field(default=None, ge=0)
+    rounds: int | None = Field(default=None, ge=0, le=10**12)
     """Run exactly this many rounds, agreed or not."""
-    max_rounds: int | None = Field(default=None, ge=1)
+    max_rounds: int | None = Field(default=None, ge=1, le=10**12)
     """Give up after this many rounds. Left out: well beyond what theory allows."""
 
 

@@ -37,8 +37,12 @@ class Section(BaseModel):
 
 def locate(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    located = (folder / path.expanduser()).resolve()
-    if not located.exists():
+    try:
+        located = (folder / path.expanduser()).resolve()
+        found = located.exists()
+    except (OSError, RuntimeError) as error:
+        raise ValueError(f"this cannot be a path here: {error!s:.80}") from None
+    if not found:
         raise ValueError(f"{located} does not exist; paths are relative to the scenario's folder")
     return located
 

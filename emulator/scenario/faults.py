@@ -19,7 +19,7 @@ class Time:
 
     @classmethod
     def parse(cls, given: object) -> Self:
-        if counted := re.fullmatch(r"\s*(\d+)\s*rounds?\s*", str(given), re.IGNORECASE):
+        if counted := re.fullmatch(r"\s*(\d{1,12})\s*rounds?\s*", str(given), re.IGNORECASE):
             return cls(float(counted[1]), in_rounds=True)
         try:
             return cls(DURATION.parse(given))

@@ -1,6 +1,5 @@
 """Quantities with units. Inside the package they are floats in seconds, bits and metres."""
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, PlainSerializer, WithJsonSchema
 
+_LARGEST = 1e15
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)\s*(.*?)\s*")
 
 
@@ -32,8 +32,10 @@ class Dimension:
         if not unit and number:
             raise ValueError(f"{value} needs a unit; write it like {self.example}")
         amount = float(number * self.scale(unit)) if unit else 0.0
-        if amount < 0 or math.isinf(amount):
-            raise ValueError(f"a {self.name} must be finite and not negative, unlike {value}")
+        if not 0 <= amount <= _LARGEST:
+            raise ValueError(
+                f"a {self.name} is not negative and at most {self.write(_LARGEST)}, unlike {value}"
+            )
         return amount
 
     def scale(self, unit: str) -> Decimal:

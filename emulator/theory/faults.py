@@ -30,17 +30,3 @@ def seconds_under_speed_changes(
         steady = int(ahead[ahead > 0].min(initial=rounds - done))
         done, time = done + steady, time + steady * length
     return time
-
-
-def slowing(
-    graph: Graph, remaining: Graph, gap: float, gap_left: float, script: FaultScript
-) -> float:
-    """A generous factor on the rounds, for cuts that last and for churn that never ends.
-
-    A node keeps the weight of its lost links, and churn leaves a link up while both ends are.
-    """
-    if not remaining.edges:
-        return 1
-    weight_left = (remaining.degrees / graph.degrees[remaining.names]).min()
-    present = np.prod(1 - script.away[np.isinf(script.end)])
-    return max(1, gap / (gap_left * weight_left)) / float(present) ** 2

@@ -2,6 +2,8 @@
 
 import errno
 import json
+import re
+import resource
 import time
 from contextlib import ExitStack
 from unittest import mock
@@ -16,7 +18,7 @@ from emulator import InputError, RunError
 from emulator.coordinator import capacity
 from emulator.runtime import transport
 from emulator.runtime.generated import gossip_pb2 as proto
-from tests.support.processes import AtStep, actors, frozen, survivors
+from tests.support.processes import AtStep, actors, frozen, gossip_emu, survivors
 from tests.support.relay import relayed
 from tests.support.scenarios import SIM, simulated, two_communities
 
@@ -134,3 +136,28 @@ def test_a_run_that_cannot_fit_is_refused_before_anything_starts():
         with pytest.raises(InputError, match="less than or equal to 16777216"):
             two_communities(protocol__dimension=10**9)
     start.assert_not_called()
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        (["network={kind: sbm, sizes: [9000], p_in: 0.5}", "links=null"], "edges would take"),
+        (["network.sizes=[3000000,1]"], "more than the limit of 2,000,000"),
+        (["protocol.dimension=10000000"], "the limit with the memory at hand"),
+        (
+            [
+                "network.sizes=[300,9]",
+                "protocol={kind: push-sum, running_sums: true, dimension: 2000}",
+            ],
+            "protocol.running_sums: .* would take",
+        ),
+    ],
+)
+def test_too_much_is_refused_under_a_cap_on_memory(tmp_path, settings, complaint):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
+
+    changes = [f"--set={setting}" for setting in settings]
+    done = gossip_emu("run", "experiments/demo.yaml", "--out", tmp_path, *changes, preexec_fn=cap)
+    assert done.returncode == 2
+    assert re.search(complaint, done.stderr)

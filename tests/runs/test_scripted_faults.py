@@ -143,3 +143,45 @@ def test_the_stored_scenario_repeats_the_faults(tmp_path):
         two_communities(links=LINKS, faults=[*PASSING, CRASH]).changed(SIM), tmp_path
     )
     np.testing.assert_array_equal(emulator.run(tmp_path / "scenario.yaml").models, first.models)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "fault"),
+    [
+        ("consensus", {"kind": "churn", "away": "20%", "session": "2s"}),
+        ("pairwise", {"kind": "speed", "latency": "200ms", "at": "100ms"}),
+    ],
+)
+def test_a_run_is_given_the_rounds_that_its_faults_need(protocol, fault):
+    result = simulated(links__latency="10ms", protocol=protocol, faults=[fault])
+    assert result.status == "converged"
+
+
+LEARNING = {"protocol": {"kind": "gadget", "steps": 200}, "data": {"name": "breast_cancer"}}
+
+
+def test_learners_that_are_split_for_good_do_not_settle():
+    result = simulated(**LEARNING, faults=[{"kind": "split", "at": "3 rounds"}])
+    assert result.status == "not-converged"
+    assert result.measured["rounds"] > result.measured["learning_rounds"]
+
+
+def test_crashed_learners_are_not_scored():
+    faults = [{"kind": "crash", "nodes": list(range(6)), "at": "1 round"}]
+    result = simulated(**LEARNING, network=generated("complete", 10), faults=faults)
+    assert result.measured["worst_accuracy"] == result.measured["accuracy"]
+    assert result.tables["learning"]["worst_accuracy"][-2] > 0.9
+
+
+def test_over_contacts_a_crashed_node_meets_nobody():
+    network = {"kind": "mobility", "nodes": 8, "side": "20m"}
+    protocol = {"kind": "pairwise", "initial": "index", "epsilon": 1e-6}
+    result = simulated(network=network, protocol=protocol, faults=[{"kind": "crash", "nodes": [0]}])
+    assert result.models[1:] == pytest.approx(4, abs=1e-4)
+
+
+def test_over_contacts_a_change_of_speed_keeps_the_compute_time():
+    moving = {"network": {"kind": "mobility", "nodes": 8, "side": "20m"}, "compute": "3s"}
+    changed = simulated(**moving, protocol="pairwise", faults=[{"kind": "speed", "latency": "1ms"}])
+    stated = simulated(**moving, protocol="pairwise", links__latency="1ms")
+    np.testing.assert_array_equal(changed.models, stated.models)

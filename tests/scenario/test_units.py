@@ -37,7 +37,7 @@ def test_reads_quantities(dimension, text, amount):
         (DURATION, "5m", "not a unit of duration"),
         (DURATION, "1,5s", "decimal point"),
         (DURATION, "-1s", "not negative"),
-        (DURATION, "1e999s", "finite"),
+        (DURATION, "1e999s", "at most"),
         (DURATION, True, "not a duration"),
     ],
 )
@@ -51,7 +51,7 @@ def test_written_amounts_read_back_exactly(dimension, amount):
     assert dimension.parse(dimension.write(amount)) == amount
 
 
-@given(st.integers(1, 10**6), st.sampled_from(["", "k", "M", "G", "Mi"]))
+@given(st.integers(1, 10**5), st.sampled_from(["", "k", "M", "G", "Mi"]))
 def test_a_byte_is_eight_bits(number, prefix):
     assert BANDWIDTH.parse(f"{number}{prefix}B/s") == 8 * BANDWIDTH.parse(f"{number}{prefix}bps")
 

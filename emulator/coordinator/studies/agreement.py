@@ -21,6 +21,7 @@ from emulator.scenario.schema import Scenario
 
 MOST_SUMMARY_VALUES = 2**20
 """Of one node's vector. The final models hold all of them."""
+_LARGEST_VALUE = 1e150
 
 
 class AgreementStudy(Study):
@@ -58,6 +59,9 @@ class AgreementStudy(Study):
         first, offset = self._limit()
         models = measurement.estimates + offset + first
         return Findings({"measured": {"value": models[0, :MOST_SUMMARY_VALUES]}}, models)
+
+    def why_no_agreement(self) -> str | None:
+        return "protocol.max_rounds was reached"
 
     def _limit(self) -> tuple[Floats, Floats]:
         """As the first row and the distance from it, so that equal rows have no error at all."""
@@ -105,6 +109,8 @@ def initial_values(spec: Agreement, graph: Graph, seed: int) -> Floats:
             f"protocol.dimension: {spec.dimension} differs from the {values.shape[1]} columns of"
             " protocol.initial; leave it out"
         )
+    if np.abs(values).max() > _LARGEST_VALUE:
+        raise InputError(f"protocol.initial: values beyond {_LARGEST_VALUE:g} overflow; scale them")
     check_state(len(values), values.shape[1], "protocol.initial")
     return values
 

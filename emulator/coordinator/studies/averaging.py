@@ -12,6 +12,7 @@ from emulator.coordinator.studies import structure
 from emulator.coordinator.studies.agreement import MOST_SUMMARY_VALUES, AgreementStudy
 from emulator.coordinator.studies.base import Columns, Sections
 from emulator.errors import InputError
+from emulator.machine import check_memory
 from emulator.networks.graph import Graph
 from emulator.scenario.averaging import Consensus, PushSum
 from emulator.scenario.links import Attributes
@@ -45,6 +46,9 @@ class AveragingStudy(AgreementStudy):
         self.lazy = isinstance(spec, Consensus) and self._decide_laziness(spec)
         if self.resends:
             self.refuse_idle_loss()
+        else:  # Three arrays with a message for each link.
+            size = 3 * 2 * graph.edges * self.bits / 8
+            check_memory("protocol.running_sums", "the totals last heard on each link", size)
 
     def _decide_laziness(self, spec: Consensus) -> bool:
         if spec.acceleration or not self._oscillates:

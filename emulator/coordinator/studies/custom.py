@@ -6,8 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from emulator.arrays import Array, Ints
 from emulator.coordinator.job import Job, thinning_steps
 from emulator.coordinator.measurement import Measurement
@@ -88,7 +86,8 @@ class CustomStudy(AgreementStudy):
             self.notes.append(
                 "The estimates agreed from the start; set protocol.rounds to run all the same."
             )
-        means = {name: np.mean(values, axis=0) for name, values in measurement.figures.items()}
+        figures, alive = measurement.figures, measurement.survivors
+        means = {name: figures[name][alive].mean(axis=0) for name in figures if name != "crashed"}
         measured = {"value": models[0, :MOST_SUMMARY_VALUES]}
         return Findings({"measured": measured | ({"figures": means} if means else {})}, models)
 

@@ -5,27 +5,23 @@ keeps. So as long as no node crashes, averaging still leads to the same value, o
 crash the survivors agree on another one, and agreement is judged by their spread alone.
 """
 
-import math
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
-from emulator.arrays import Bools
 from emulator.coordinator.contact_faults import disturb
 from emulator.coordinator.job import Job, thinning_steps
 from emulator.coordinator.measurement import Measurement
+from emulator.coordinator.studies.aftermath import Aftermath
 from emulator.coordinator.studies.base import Columns, Findings, Sections, Study
 from emulator.errors import InputError
 from emulator.links.fault_script import build_script
 from emulator.links.timing import least_delay
-from emulator.networks.graph import Graph
-from emulator.theory.faults import round_length, seconds_under_speed_changes, slowing
-from emulator.theory.rounds import laplacian_extremes
+from emulator.runtime.assignment import Settings
+from emulator.theory.faults import seconds_under_speed_changes
 
 _UNAFFECTED = ("lambda2", "lambda_max")
 _TIMED = ("time_s", "time_interval_s", "limited_by")
@@ -37,13 +33,13 @@ class StudyWithFaults(Study):
         self.scenario, self.graph, self.links = study.scenario, study.graph, study.links
         self.notes, self.warnings, self.modules = study.notes, study.warnings, study.modules
         self._script = script = build_script(self.scenario.faults, self.graph, self.scenario.seed)
-        self._survivors: Bools = ~script.crashes.any(axis=0)
+        self._aftermath = Aftermath(self.graph, script)
         if script.cuts.any() and getattr(self.scenario.protocol, "acceleration", None):
             raise InputError(
                 "protocol.acceleration: it is tuned to the whole network, and can diverge when"
                 " links are cut; remove it, or the faults"
             )
-        if self._parts > 1:
+        if self._aftermath.parts > 1:
             self.warnings.append(self._apart.capitalize() + ".")
 
     def describe(self) -> Sections:
@@ -62,7 +58,7 @@ class StudyWithFaults(Study):
         without, script = self._undisturbed["predicted"], self._script
         predicted = {key: without[key] if key in _UNAFFECTED else None for key in without}
         settings = self._plain_job.settings
-        if self._survivors.all() and self._parts == 1:
+        if self._aftermath.survivors.all() and self._aftermath.parts == 1:
             predicted["value"] = without.get("value")
         if settings.in_rounds and not script.cuts.any():
             predicted = {key: None if key.endswith(_TIMED) else without[key] for key in without}
@@ -80,7 +76,8 @@ class StudyWithFaults(Study):
         job, script = self._plain_job, self._script
         self.scenario, settings = self._study.scenario, job.settings
         if job.contacts:
-            job = replace(job, contacts=disturb(job.contacts, self.graph, script, settings))
+            job = replace(job, contacts=disturb(job, job.contacts, script))
+            self._warn_of_late_changes(settings)
         elif not script.cuts.all():
             delays = [least_delay(table) for table in script.variants(self.links)]
             settings = replace(settings, shaped=True, lookahead=min(delays))
@@ -89,11 +86,11 @@ class StudyWithFaults(Study):
                 f"faults.{script.in_rounds.argmin()}: without link or compute times no emulated"
                 " time passes; count rounds instead, like at: 20 rounds"
             )
-        if not self._survivors.all():
+        if not self._aftermath.survivors.all():
             settings = replace(settings, gauge="box")
         chosen_limit = getattr(self.scenario.protocol, "max_rounds", None)
         if job.goal.epsilon is not None and not (chosen_limit or job.contacts):
-            last = self._last_change() + math.ceil(settings.last_step * self._slowing())
+            last = self._aftermath.last_step(job, self._bits)
             later = [step for step in thinning_steps(last) if step > settings.last_step]
             settings = replace(
                 settings, last_step=last, sampled_steps=[*settings.sampled_steps, *later]
@@ -102,7 +99,7 @@ class StudyWithFaults(Study):
 
     def findings(self, measurement: Measurement) -> Findings:
         assert measurement.estimates is not None
-        alive = ~measurement.figures["crashed"]
+        alive = measurement.survivors
         estimates = measurement.estimates.copy()
         estimates[~alive] = estimates[alive].mean(axis=0)
         found = self._study.findings(replace(measurement, estimates=estimates))
@@ -120,7 +117,7 @@ class StudyWithFaults(Study):
         return self._study.tables_so_far(measurement)
 
     def why_no_agreement(self) -> str | None:
-        return self._apart if self._parts > 1 else self._study.why_no_agreement()
+        return self._apart if self._aftermath.parts > 1 else self._study.why_no_agreement()
 
     @cached_property
     def _undisturbed(self) -> Sections:
@@ -134,44 +131,20 @@ class StudyWithFaults(Study):
     def _bits(self) -> float:
         return float(getattr(self._study, "bits", 0))
 
-    @cached_property
-    def _remaining(self) -> Graph:
-        """The survivors, and the links between them that are not cut for good."""
-        script = self._script
-        lasting = script.cuts & np.isinf(script.end) & (script.away == 0)
-        adjacency: sparse.csr_array = self.graph.adjacency.copy()
-        adjacency.data[script.links[lasting].any(axis=0)] = 0
-        adjacency.eliminate_zeros()
-        kept = np.flatnonzero(self._survivors)
-        return Graph(adjacency[kept][:, kept], kept.tolist())
-
-    @cached_property
-    def _parts(self) -> int:
-        return int(csgraph.connected_components(self._remaining.adjacency)[0])
-
     @property
     def _apart(self) -> str:
-        return f"the faults leave the survivors in {self._parts} parts that never meet again"
+        parts = self._aftermath.parts
+        return f"the faults leave the survivors in {parts} parts that never meet again"
 
-    def _slowing(self) -> float:
-        """How many times longer than without faults the run is given, after the last change."""
-        if self._parts > 1:
-            return 1 / 3
-        gaps = laplacian_extremes(self.graph)[0], laplacian_extremes(self._remaining)[0]
-        return slowing(self.graph, self._remaining, *gaps, self._script)
-
-    def _last_change(self) -> int:
-        """A step by which every rule has begun, and has ended if it ever does."""
-        script, settings = self._script, self._plain_job.settings
-        times = np.where(np.isinf(script.end), script.start, script.end)
-        if script.in_rounds.all():
-            return math.ceil(times.max())
-        step = settings.interval or min(
-            length
-            for table in script.variants(self.links)
-            if (length := round_length(self.graph, table, self._bits, settings.seed))
-        )
-        return math.ceil(np.where(script.in_rounds, times, 1.2 * times / step).max())
+    def _warn_of_late_changes(self, settings: Settings) -> None:
+        """The contacts are planned without regard to faults."""
+        script = self._script
+        last = settings.last_step * np.where(script.in_rounds, 1, settings.interval)
+        for rule in np.flatnonzero(np.isfinite(script.end) & (script.end > last)):
+            self.warnings.append(
+                f"faults.{rule} lasts beyond the {settings.last_step * settings.interval:,.0f} s"
+                " that the run may take; protocol.max_rounds or rounds gives it longer."
+            )
 
     def _note_unreached(self, measurement: Measurement) -> None:
         script = self._script

@@ -4,10 +4,10 @@ import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 
-from emulator.coordinator import capacity
 from emulator.coordinator.backends import Backends
 from emulator.coordinator.sweeps.points import Run
 from emulator.coordinator.sweeps.rows import Row, as_json, row_of, row_on_worker
+from emulator.machine import cpus
 
 _WORTH_RAY = 15.0
 """Seconds of work that win back the start of Ray and its workers, even on two cores."""
@@ -24,7 +24,7 @@ def carry_out(
     while waiting:
         spent = time.monotonic() - began
         long = spent > _LEAST_EVIDENCE and spent / done * len(waiting) > _WORTH_RAY
-        if parallel or (parallel is None and long and min(len(waiting), capacity.cpus()) > 1):
+        if parallel or (parallel is None and long and min(len(waiting), cpus()) > 1):
             yield from _spread(waiting, measure, backends)
             break
         run, done = waiting.popleft(), done + 1

@@ -8,7 +8,7 @@ from emulator.report.wording import counted, duration
 
 
 def _faults(faults: Summary) -> Iterator[str]:
-    for kind, count in Counter(faults["kinds"]).items():
+    for kind, count in Counter[str](faults["kinds"]).items():
         yield kind if count == 1 else f"{kind} ({count} times)"
     if "survivors" in faults:
         yield counted(faults["survivors"], "survivor")

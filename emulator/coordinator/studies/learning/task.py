@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from emulator.arrays import Floats, Ints
+from emulator.arrays import Bools, Floats, Ints
 from emulator.coordinator.capacity import check_state
 from emulator.coordinator.measurement import Measurement
 from emulator.coordinator.studies.base import Columns, Findings
@@ -59,24 +60,31 @@ class Task(ABC):
         """The final scores, the baselines, and the `learning` table."""
         models = measurement.estimates
         assert models is not None
-        sections = {"measured": self.assess(models)}
+        sections = {"measured": self.assess(models, alive=measurement.survivors)}
         if measurement.verdict.status != "interrupted":
             sections["baselines"] = self.baselines(steps, notes)
         return Findings(sections, models, {"learning": self.curve(measurement)})
 
     def curve(self, measurement: Measurement) -> Columns:
         """The scores at each sampled step and at the last, over a spread of the nodes."""
-        stacks = {step: sample["estimates"] for step, sample in measurement.samples.items()}
+        stacks = {
+            step: (sample["estimates"], ~sample["crashed"] if "crashed" in sample else None)
+            for step, sample in measurement.samples.items()
+        }
         if measurement.estimates is not None:
-            stacks[measurement.verdict.step] = measurement.estimates
+            stacks[measurement.verdict.step] = measurement.estimates, measurement.survivors
         steps = np.array(list(stacks))
-        rows = [self.assess(models, _CURVE_NODES) for models in stacks.values()]
+        rows = [self.assess(models, _CURVE_NODES, alive) for models, alive in stacks.values()]
         scores = {name: np.array([row[name] for row in rows]) for name in rows[0]}
         return {"round": steps, "time_s": measurement.times[steps]} | scores
 
-    def assess(self, models: Floats, most_nodes: int | None = None) -> dict[str, float]:
-        """The nodes' mean scores on the test rows, and the accuracy of the worst node."""
+    def assess(
+        self, models: Floats, most_nodes: int | None = None, alive: Bools | None = None
+    ) -> dict[str, float]:
+        """The mean scores of the nodes that have not crashed, and the worst one's accuracy."""
         shares = self.holdings.partition.test
+        if alive is not None:
+            models, shares = models[alive], shares and list(compress(shares, alive))
         if shares is None:
             scores = self.score(_spread(models, most_nodes or len(models)))
         else:
@@ -86,11 +94,11 @@ class Task(ABC):
     def _score_shares(self, models: Floats, shares: list[Ints]) -> Scores:
         """Balanced accuracy pools all nodes' answers, since a small share may lack a class."""
         test = self.holdings.dataset.test
-        answers = np.empty(len(test), dtype=np.int64)
+        answers, asked = np.full(len(test), -1), np.concatenate(shares)
         for weights, share in zip(models, shares, strict=True):
             answers[share] = self.predict(weights, test.features[share])
         right = answers == test.labels
-        pooled = score_predictions(answers, test.labels).balanced_accuracy
+        pooled = score_predictions(answers[asked], test.labels[asked]).balanced_accuracy
         return Scores(np.array([right[share].mean() for share in shares]), pooled)
 
     def _compare(self, centralized: dict[str, float], alone: Scores) -> dict[str, Any]:
@@ -153,9 +161,13 @@ class SvmTask(Task):
     def score(self, models: Floats) -> Scores:
         return svm.score(models, self.holdings.dataset.test)
 
-    def assess(self, models: Floats, most_nodes: int | None = None) -> dict[str, float]:
-        objective = self._objective(_spread(models, _CURVE_NODES))
-        return objective | super().assess(models, most_nodes)
+    def assess(
+        self, models: Floats, most_nodes: int | None = None, alive: Bools | None = None
+    ) -> dict[str, float]:
+        objective = self._objective(
+            _spread(models if alive is None else models[alive], _CURVE_NODES)
+        )
+        return objective | super().assess(models, most_nodes, alive)
 
     def baselines(self, steps: int, notes: list[str]) -> dict[str, Any]:
         test, held = self.holdings.dataset.test, self.holdings.partition.train
