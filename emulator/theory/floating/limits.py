@@ -14,6 +14,7 @@ from emulator.theory.floating.encounters import Encounters
 from emulator.theory.floating.parameters import Parameters
 from emulator.theory.floating.prediction import Prediction
 from emulator.theory.floating.queues import Queues
+from emulator.theory.search import first_between, narrow
 
 QueueModel = Callable[[Parameters, Encounters], Queues]
 Predictor = Callable[[Parameters, Encounters], Prediction]
@@ -37,12 +38,8 @@ def most_models(
         return queues(replace(parameters, models=models), encounters).stable
 
     # With fixed subscriptions, more models mean fewer merges, so a few may fail where many do not.
-    high = MOST_MODELS + 1
     low = next((models for models in _model_counts(MOST_MODELS, 30)[::-1] if stable(models)), 0)
-    while low and high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if stable(middle) else (low, middle)
-    return low
+    return low and first_between(lambda models: not stable(models), low, MOST_MODELS + 1) - 1
 
 
 def highest_observation_rate(
@@ -56,10 +53,8 @@ def highest_observation_rate(
     low, high = _RATES
     if stable(high):
         return math.inf
-    while high > 1.0001 * low:
-        middle = math.sqrt(low * high)
-        low, high = (middle, high) if stable(middle) else (low, middle)
-    return low if stable(low) else 0.0
+    rate = narrow(stable, failing=high, holding=low, factor=1.0001)
+    return rate if stable(rate) else 0.0
 
 
 def learning_capacity(
