@@ -11,6 +11,7 @@ from emulator.coordinator.studies.base import Columns
 from emulator.coordinator.studies.contacts.world import World
 from emulator.protocols.floating.meter import AGES, Totals
 from emulator.scenario.floating import FloatingGossip
+from emulator.theory.confidence import student_factor
 
 Samples: TypeAlias = Mapping[int, Mapping[str, Array]]
 
@@ -80,14 +81,12 @@ def measure(spec: FloatingGossip, world: World, batches: Floats) -> dict[str, Es
 
 def ratio_of_sums(above: Floats, below: Floats) -> Estimate:
     """Pools batches along the first axis. The margin comes from how much they differ."""
-    from scipy.special import stdtrit
-
     count = len(above)
     with np.errstate(divide="ignore", invalid="ignore"):
         value = above.sum(axis=0) / below.sum(axis=0)
         variance = ((above - value * below) ** 2).sum(axis=0) / np.float64(count - 1)
         error = np.sqrt(variance / count) / below.mean(axis=0)
-    return Estimate(value, stdtrit(count - 1, 0.975) * error)
+    return Estimate(value, student_factor(count) * error)
 
 
 def timeline(samples: Samples, interval: float) -> Columns:
