@@ -16,7 +16,7 @@ from emulator.coordinator.studies.contacts.floating import FloatingStudy
 from emulator.coordinator.studies.contacts.metrics import mean_over_nodes
 from emulator.coordinator.studies.contacts.rounds import generated_rounds, recorded_rounds
 from emulator.coordinator.studies.learning.holdings import Holdings
-from emulator.coordinator.studies.learning.task import ModelTask
+from emulator.coordinator.studies.learning.task import DEFAULT_TRAININGS, ModelTask
 from emulator.errors import InputError
 from emulator.learning import baselines
 from emulator.learning.shard import Shard
@@ -27,7 +27,6 @@ from emulator.scenario.floating import FloatingGossip
 from emulator.scenario.learning import ModelAveraging
 from emulator.scenario.schema import Scenario
 
-_TRAININGS = 100
 _SCORING_NODES = 32
 _SCORED_ROWS = 256
 
@@ -52,7 +51,7 @@ class ContactLearning(ContactStudy):
 class ContactAveragingStudy(ContactLearning):
     def __init__(self, scenario: Scenario, network: ContactNetwork, spec: ModelAveraging) -> None:
         if isinstance(network, MobilityNetwork):
-            wanted = spec.rounds or _TRAININGS * (spec.mixing or 1)
+            wanted = spec.rounds or DEFAULT_TRAININGS * (spec.mixing or 1)
             self.plan, self.period, available = generated_rounds(network, scenario.seed, wanted)
         else:
             self.plan, self.period, available = recorded_rounds(network, scenario.seed, spec.rounds)
@@ -61,7 +60,7 @@ class ContactAveragingStudy(ContactLearning):
         self.load_task()
         self.bits = 64 * self.task.size
         self.rounds = spec.rounds or available
-        self.mixing = spec.mixing or max(round(self.rounds / _TRAININGS), 1)
+        self.mixing = spec.mixing or max(round(self.rounds / DEFAULT_TRAININGS), 1)
         self.steps = math.ceil(self.rounds / self.mixing)
         """How often each node trains."""
 
@@ -135,9 +134,8 @@ class FloatingLearningStudy(ContactLearning, FloatingStudy):
             return given
         test = self.holdings.dataset.test
         rows = generator(self.scenario.seed, "test rows", node).permutation(len(test))
-        return given | Shard.gather(test, [rows[:_SCORED_ROWS]], np.zeros(1, int)).to_arrays(
-            "test "
-        )
+        shard = Shard.gather(test, [rows[:_SCORED_ROWS]], np.zeros(1, int))
+        return given | shard.to_arrays("test ")
 
     def tables_so_far(self, measurement: Measurement) -> dict[str, Columns]:
         tables = super().tables_so_far(measurement)

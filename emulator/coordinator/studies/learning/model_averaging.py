@@ -7,13 +7,11 @@ from emulator.coordinator.measurement import Measurement
 from emulator.coordinator.studies.base import Findings, Sections
 from emulator.coordinator.studies.learning.base import LearningStudy
 from emulator.coordinator.studies.learning.holdings import Holdings
-from emulator.coordinator.studies.learning.task import ModelTask
+from emulator.coordinator.studies.learning.task import DEFAULT_TRAININGS, ModelTask
 from emulator.networks.graph import Graph
 from emulator.scenario.learning import ModelAveraging
 from emulator.scenario.schema import Scenario
 from emulator.theory.gadget import Gossip
-
-_STEPS = 100
 
 
 class ModelAveragingStudy(LearningStudy):
@@ -27,8 +25,8 @@ class ModelAveragingStudy(LearningStudy):
         self.bits = 64 * self.task.size
         self.modules = self.task.modules
         self.gossip = Gossip.on(graph, "metropolis")
-        self.mixing = self._choose_mixing(spec.mixing, _STEPS)
-        self.rounds = spec.rounds or _STEPS * self.mixing
+        self.mixing = self._choose_mixing(spec.mixing, DEFAULT_TRAININGS)
+        self.rounds = spec.rounds or DEFAULT_TRAININGS * self.mixing
         self.steps = -(-self.rounds // self.mixing)
         """How often each node trains."""
 

@@ -20,6 +20,8 @@ from emulator.learning.shard import Matrix
 from emulator.runtime.user_code import Sources, installed, read_sources
 from emulator.scenario.model import Model
 
+DEFAULT_TRAININGS = 100
+"""How often a node trains in model averaging, unless the scenario says otherwise."""
 _CURVE_POINTS = 25
 _CURVE_NODES = 32
 _CURVE_BYTES = 64 * 2**20
