@@ -57,6 +57,6 @@ def joins_communities(graph: Graph, key: str) -> Bools:
 def _indices(graph: Graph, names: Sequence[Name], key: str) -> Ints:
     places = places_of(names, graph.names)
     if (places < 0).any():
-        missing, examples = str(names[places.argmin()]), ", ".join(map(str, graph.names[:3]))
+        missing, examples = str(names[int(places.argmin())]), ", ".join(map(str, graph.names[:3]))
         raise InputError(f"{key}: there is no node {missing!r}; ids are like {examples}")
     return places
