@@ -53,6 +53,7 @@ def _time_step(dimension: int) -> float:
 
 async def measure_links(probe: proto.Probe, own: Credentials | None, secret: str) -> None:
     """Fill in the figures of all the probe's links."""
+    connected = asyncio.Barrier(max(len(probe.links), 1))
 
     async def measure(link: proto.Probe.Link) -> None:
         target = transport.Endpoint(link.address, link.name, own)
@@ -62,13 +63,20 @@ async def measure_links(probe: proto.Probe, own: Credentials | None, secret: str
             try:
                 await _ping(call)  # The first one pays for the handshake.
                 if probe.load_for:
-                    link.rate = await _rate(call, probe.load_for)
+                    round_trip = await _ping(call)
+                    await connected.wait()  # A flow that began late would end with no company.
+                    link.rate = await _rate(call, round_trip, probe.load_for)
                 else:
                     await _round_trips(call, link)
             except (grpc.RpcError, asyncio.InvalidStateError, EOFError):
                 raise RunError(f"it cannot reach {target}: {await call.details()}") from None
 
-    await asyncio.gather(*map(measure, probe.links))
+    tasks = [asyncio.create_task(measure(link)) for link in probe.links]
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
 
 
 async def _ping(call: Any) -> float:
@@ -90,12 +98,12 @@ async def _round_trips(call: Any, link: proto.Probe.Link) -> None:
     link.round_trip_deviation = float(np.std(times))
 
 
-async def _rate(call: Any, seconds: float) -> float:
+async def _rate(call: Any, round_trip: float, seconds: float) -> float:
     """Bits a second. Two messages are always on their way, and grow until they fill the link.
 
     Arrivals are timed by the receiver, since its answers may wait behind other traffic.
     """
-    long_enough = 3 * await _ping(call) + seconds / 10
+    long_enough = 3 * round_trip + seconds / 10
     await call.write(b"")
     began = await _arrival(call)
     size, times, totals = 4096, [0.0], [0]

@@ -1,7 +1,7 @@
 """Checks clusters and testbeds at full size, on machines made of Linux namespaces.
 
     tests/machines/fetch_tools.sh
-    python -m experiments.checks.machines [cluster] [actors] [testbed]
+    python -m experiments.checks.machines [cluster] [actors] [testbed] [calibration]
 
 From the top of the checkout, as root, on an idle machine with 20 GB of memory.
 """
@@ -25,18 +25,18 @@ def report(name, holds, figures):
     return holds
 
 
-def compare(name, machine, scenario, runtime):
-    """Results against `sim`, and seconds against theory, or `sim` where theory states none."""
+def compare(name, machine, scenario, runtime, theory=True):
+    """Results against `sim`, and seconds against theory where it states them, or `sim`."""
     real, simulated = rigs.summary(machine, scenario, runtime), rigs.simulated(scenario)
     ours, theirs = results(real), results(simulated)
     same = alike(ours, theirs)
     seconds, pace = real["measured"]["time_s"], real["runtime"]
-    expected = real["predicted"].get("time_s") or simulated["measured"]["time_s"]
+    expected = (theory and real["predicted"].get("time_s")) or simulated["measured"]["time_s"]
     return report(
         name,
         same and abs(seconds / expected - 1) <= 0.03,
         f"{'identical to' if ours == theirs else 'close to' if same else 'differs from'} sim,"
-        f" {real['measured']['rounds']} rounds, {seconds:.4g} s against {expected:.4g} s"
+        f" {seconds:.4g} s against {expected:.4g} s"
         f" ({seconds / expected - 1:+.2%}), {pace['actors']} hosts, speed {pace['speed']:.3g},"
         f" start {pace['startup_s']:.0f} s,"
         f" clocks within {pace['clock_uncertainty_s'] * 1000:.2f} ms",
@@ -75,9 +75,10 @@ def check_actors(lab):
 def check_testbed(lab):
     devices = rigs.Devices(lab, 8)
     for name, scenario in EVERY_PROTOCOL.items():
-        yield compare(f"{name}, 8 agents", devices.coordinator, scenario, devices.runtime)
+        yield compare(
+            f"{name}, 8 agents", devices.coordinator, scenario, devices.runtime, theory=False
+        )
     yield from check_footprint(devices.machines["pi0"])
-    yield from check_calibration(devices)
     yield check_vanishing(lab, devices)
 
 
@@ -93,7 +94,8 @@ def check_footprint(pi):
     yield report("agent's start", took < 2, f"{took:.2f} s")
 
 
-def check_calibration(devices):
+def check_calibration(lab):
+    devices = rigs.Devices(lab, 8)
     path = rigs.write(devices.coordinator.home / "bulky.yaml", BULKY)
     crowd = {"kind": "sbm", "sizes": [20, 20], "p_in": 0.3, "p_out": 0.02}
     scenarios = {
@@ -109,7 +111,6 @@ def check_calibration(devices):
         real, predicted = summary["measured"]["wall_s"], summary["predicted"]["time_s"]
         figures = f"{predicted:.3g} s predicted, {real:.3g} s real ({predicted / real - 1:+.1%})"
         yield report(f"tbf, {name}", abs(predicted / real - 1) <= 0.15, figures)
-    devices.limit(None)
 
 
 def check_vanishing(lab, devices):
@@ -132,7 +133,12 @@ def check_vanishing(lab, devices):
     return report("idle after the coordinator vanished", True, f"{time.monotonic() - began:.0f} s")
 
 
-CHECKS = {"cluster": check_cluster, "actors": check_actors, "testbed": check_testbed}
+CHECKS = {
+    "cluster": check_cluster,
+    "actors": check_actors,
+    "testbed": check_testbed,
+    "calibration": check_calibration,
+}
 
 
 def main():
