@@ -21,5 +21,5 @@ axes:
       three models: {protocol.models: 3}
 figures:
   figure1:
-    - {title: Availability, y: availability, x_label: model size (bits), y_range: [0, 1]}
-    - {title: Stored information, y: stored, x_label: model size (bits), y_label: observations a node, y_scale: log, y_range: [0.01, 100]}
+    - {title: Availability, y: availability, x_label: model size (bits), y_scale: linear, y_range: [0, 1]}
+    - {title: Stored information, y: stored, x_label: model size (bits), y_label: observations a node, y_scale: log, y_range: [0.003, 100]}

@@ -1,6 +1,6 @@
 # Figure 4 of "On the Limit Performance of Floating Gossip": staleness, in mean gaps between
-# observations, against their rate. The paper's 25 and 50 models overflow a node's processor at
-# these contact rates, so 25 are only measured, and 5 stand in for a stable crowd of models.
+# observations, against their rate. At these contact rates the published formulas call the paper's
+# 25 and 50 models unstable, and draw no curve for them; 5 models stand in for the 50.
 #   gossip-emu sweep experiments/floating/figure4.yaml
 scenario:
   seed: 1

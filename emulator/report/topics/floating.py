@@ -73,9 +73,9 @@ def _mean_field(prediction: Summary) -> Iterator[str]:
 
 def _margins(margins: Summary) -> Iterator[str]:
     for key in _HEADLINE:
-        if margins[key] is not None:
+        if (margin := margins[f"{key}_margin"]) is not None:
             name, write = QUANTITIES[key]
-            yield f"{name} ±{write(float(f'{margins[key]:.2g}'))}"
+            yield f"{name} ±{write(float(f'{margin:.2g}'))}"
 
 
 def _exchanges(exchanges: Summary) -> Iterator[str]:

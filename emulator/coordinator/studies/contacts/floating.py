@@ -201,7 +201,7 @@ class FloatingStudy(ContactStudy):
             found = metrics.measure(self.spec, self.world, batches)
             single = {name: each for name, each in found.items() if not each.value.ndim}
             sections["measured"] |= {name: each.value for name, each in single.items()}
-            sections["margins"] = {name: each.margin for name, each in single.items()}
+            sections["margins"] = {f"{name}_margin": each.margin for name, each in single.items()}
             tables["spread"] = self._curves(found)
             self._note_doubts(sections["measured"], len(batches))
         return Findings(sections, tables=tables)
