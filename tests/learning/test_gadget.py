@@ -107,7 +107,7 @@ def test_any_placement_of_sparse_rows_gives_the_bits_of_one_dense_host(hosts, pu
             for host, (sent, _) in enumerate([engine.broadcast() for engine in parts]):
                 for audience in parts[host].audiences:
                     for peer in audience.hosts:
-                        parts[peer].hear(host, sent[audience.rows], None)
+                        parts[peer].room_for(host)[0][:] = sent[audience.rows].ravel()
             for engine in parts:
                 engine.finish()
         return np.vstack([each.estimates() for each in parts])[np.argsort(np.hstack(placement))]
