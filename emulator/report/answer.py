@@ -3,6 +3,8 @@
 from emulator.report.topics import Summary
 from emulator.report.wording import counted, duration, number, share
 
+ROUNDING = 1e-16
+"""Theory's error falls for ever, but no measured one stays below this."""
 _LIMITS = {
     "communities": "the few links between communities",
     "latency": "latency",
@@ -17,7 +19,7 @@ def answer(summary: Summary, live: bool = False) -> str:
     expected = _expected(summary)
     clauses = [_outcome(summary, live), *([f"theory predicts {expected}"] if expected else [])]
     sentences = ["; ".join(clauses)]
-    if limit := _LIMITS.get(predicted.get("limited_by")):
+    if summary["measured"]["rounds"] and (limit := _LIMITS.get(predicted.get("limited_by"))):
         sentences.append(f"The pace {'is' if live else 'was'} set by {limit}")
     if "floating" in summary and (accuracy := summary["measured"].get("accuracy")):
         sentences.append(f"The models reached {share(accuracy)} accuracy")
@@ -74,8 +76,8 @@ def _expected(summary: Summary) -> str:
         if summary["status"] == "completed":
             return f"{available} and {stored}"
         return f"{available} availability"
-    if predicted.get("error") is not None:
-        return f"an error of {number(predicted['error'], 2)}"
+    if (error := predicted.get("error")) is not None:
+        return f"an error of {number(error, 2)}" if error > ROUNDING else "none but rounding"
     if summary["status"] == "completed":  # Its rounds were set, not predicted.
         timed = predicted.get("time_s") and "contacts" not in summary["network"]
         return duration(predicted["time_s"]) if timed else ""

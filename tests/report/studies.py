@@ -20,7 +20,7 @@ FORMULA = "_$\\frac{$ {{ 7*7 }} 名"
 BREAKS = """
 from emulator.protocols.consensus import Consensus
 
-class Breaks(Consensus):
+class Failed(Consensus):
     def __init__(self, nodes):
         super().__init__(nodes, weights="metropolis", lazy=False)
 
@@ -28,6 +28,13 @@ class Breaks(Consensus):
         if step == 30:
             raise ValueError("<b>no luck</b>")
         super().receive(step, inbox)
+
+class Diverged(Failed):
+    def receive(self, step, inbox):
+        self.step = step
+
+    def estimates(self):
+        return super().estimates() * float(f"1e{20 * getattr(self, 'step', 0)}")
 """
 WALKERS = {"kind": "mobility", "nodes": 20, "side": "50m", "speed": "1m/s", "range": "8m"}
 FLOATING = {"kind": "floating-gossip", "warmup": "50s", "duration": "200s", "lifetime": "30s"}
@@ -68,11 +75,11 @@ def run(kind, folder):
             graph, dict(zip(graph, [MARKUP] * 3 + [FORMULA] * 3, strict=True)), "club"
         )
         scenario = scenario.changed({"network": graph})
-    if kind == "failed":
+    if kind in ("failed", "diverged"):
         (folder / "breaks.py").write_text(BREAKS)
         (folder / "breaks.yaml").write_text(
             "network: {kind: networkx, generator: cycle, args: [9]}\n"
-            "protocol: {kind: breaks:Breaks}"
+            f"protocol: {{kind: breaks:{kind.title()}}}"
         )
         scenario = emulator.load(folder / "breaks.yaml", SIM)
     with suppress(emulator.RunError, Interrupted):

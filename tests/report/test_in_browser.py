@@ -18,7 +18,7 @@ from tests.support.scenarios import SIM, two_communities
 
 pytestmark = pytest.mark.slow
 PATIENCE = 120_000
-"""Milliseconds. The live view gets only the processor time that nothing else wants."""
+"""Milliseconds. The live view's drawing gets only the processor time that nothing else wants."""
 
 
 @pytest.fixture(scope="module")

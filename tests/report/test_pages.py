@@ -36,6 +36,7 @@ def copy(tmp_path):
         ("contacts", "20 nodes agreed after", ["error-seconds"]),
         ("faults", "The 11 survivors of 12 nodes agreed", ERRORS),
         ("unconverged", "had not agreed after 5 rounds", ["error-rounds", "spectrum"]),
+        ("diverged", "had not agreed after 16 rounds", ["error-rounds", "spectrum"]),
         ("interrupted", "was interrupted after", ["error-rounds", "spectrum"]),
         ("failed", "The run of 9 nodes failed after", ["error-rounds", "spectrum"]),
     ],

@@ -123,6 +123,7 @@ def _draw_marks(axes: Axes, marks: Sequence[Mark]) -> None:
             va="top" if end is None else "bottom",
             color="#444444",
             fontsize=7,
+            bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1},
             annotation_clip=False,
         )
     axes.set_xlim(left, right)

@@ -37,7 +37,7 @@ def scene_figure(scene: Scene) -> Figure:
             scale = ScalarMappable(cmap=ListedColormap(colours[: DARKEST + 1]))
             bar = figure.colorbar(scale, ax=panels, location="bottom", shrink=0.3, aspect=25)
             bar.set_ticks([0, 1], labels=[shading.low, shading.high])
-            bar.set_label(shading.label.lower(), labelpad=-6)
+            bar.set_label(", ".join(filter(None, [shading.label.lower(), shading.scale])))
             look: dict[str, Any] = {"marker": "o", "linestyle": "", "mec": GREY, "mew": 0.4}
             keys = [Line2D([], [], mfc=colours[level], **look) for level in shading.keys]
             figure.legend(keys, shading.keys.values(), loc="lower right")
@@ -46,7 +46,7 @@ def scene_figure(scene: Scene) -> Figure:
 
 def _draw_frame(axes: Axes, scene: Scene, frame: int) -> None:
     places = scene.places[min(frame, len(scene.places) - 1)]
-    edges = scene.edges[min(frame, len(scene.edges) - 1)]
+    edges = scene.edges[frame if scene.contacts else 0]
     faint = float(np.clip(3 / np.sqrt(len(edges) + 1), 0.04, 0.7))
     axes.add_collection(LineCollection(list(places[edges]), colors=GREY, lw=0.4, alpha=faint))
     if scene.shadings:

@@ -61,7 +61,10 @@ def _unbroken(text: str) -> str:
 
 
 def _svg(chart: Chart) -> Markup:
-    return Markup(as_svg(figure_of(chart)))
+    try:
+        return Markup(as_svg(figure_of(chart)))
+    except Exception as error:  # The page is worth having without it.
+        return Markup("<p>This figure was left out: {}</p>").format(repr(error))
 
 
 def _packed(scene: Scene) -> dict[str, Any]:
@@ -82,6 +85,7 @@ def _packed(scene: Scene) -> dict[str, Any]:
         "places": pack(np.round(scene.places.clip(0, 1) * _LAST_PLACE), "<u2"),
         "extent": scene.extent,
         "edges": [pack(pairs, "<u2") for pairs in scene.edges],
+        "contacts": scene.contacts,
         "zoneRadius": scene.zone_radius,
         "palette": palette(),
         "shadings": [vars(each) | {"levels": pack(each.levels, "u1")} for each in scene.shadings],

@@ -23,7 +23,7 @@ function swatch(background, className = "") {
 // The ways to colour the nodes: each gives a node's level in a frame, and a key.
 function modesOf(scene) {
   const nodes = scene.names.length, colours = scene.communityColours;
-  const modes = scene.shadings.map(({ label, levels, low, high, keys }) => {
+  const modes = scene.shadings.map(({ label, levels, low, high, keys, scale }) => {
     const all = bytes(levels), stops = scene.palette.slice(0, EMPTY).filter((_, at) => at % 23 === 0);
     return {
       label,
@@ -31,6 +31,7 @@ function modesOf(scene) {
       level: (frame, node) => all[scene.samples[frame] * nodes + node],
       key: [
         element("span", low, swatch(`linear-gradient(to right, ${stops})`, "ramp"), high),
+        element("span", scale),
         ...Object.entries(keys).map(([level, text]) => element("span", swatch(scene.palette[level]), text)),
       ],
     };
@@ -119,7 +120,7 @@ function showScene() {
   const find = (selector) => figure.querySelector(selector);
   const scene = JSON.parse(find("script").textContent), modes = modesOf(scene);
   const places = shorts(scene.places), nodes = scene.names.length, last = scene.frames.length - 1;
-  const moves = places.length > 2 * nodes, brief = scene.edges.length > 1;
+  const moves = places.length > 2 * nodes, brief = scene.contacts;
   const canvas = find("canvas"), slider = find("input"), play = find(".player button");
   const opening = document.querySelector(".status.running") ? last : scene.opening;
   const frameShown = () => Math.min(chosen.frame ?? opening, last);
@@ -137,8 +138,8 @@ function showScene() {
     const frame = frameShown(), index = Math.min(chosen.mode, modes.length - 1);
     const view = stage(canvas, scene.extent), first = moves ? 2 * nodes * frame : 0;
     points = scene.names.map((_, node) => view.point(places[first + 2 * node] / 65535, places[first + 2 * node + 1] / 65535));
-    const room = view.scale * Math.sqrt(scene.extent[0] * Math.max(scene.extent[1], 0.2) / nodes);
-    const radius = Math.max(1, Math.min(room * (moves ? 0.15 : nodes > 1000 ? 0.36 : 0.22), 9));
+    const room = view.scale * Math.sqrt(Math.max(scene.extent[0], 0.2) * Math.max(scene.extent[1], 0.2) / nodes);
+    const radius = Math.max(1, Math.min(room * (moves ? 0.15 : nodes > 1000 ? 0.36 : 0.22), moves ? 6 : 9));
     if (scene.zoneRadius) drawZone(view, scene.zoneRadius);
     drawEdges(view.pen, shorts(scene.edges[brief ? frame : 0]), points, scene.communities, brief && (moves ? 2 * radius + 4 : 1.2));
     drawNodes(view.pen, points, radius, modes[index], frame);

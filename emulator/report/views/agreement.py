@@ -6,10 +6,13 @@ import numpy as np
 
 from emulator.arrays import Floats
 from emulator.coordinator.result import Result
+from emulator.report.answer import ROUNDING
 from emulator.report.views.chart import Chart, Line
 from emulator.report.views.timeline import AXIS_LABELS, axes_of, marks
 
 _NAMES = {"round": "rounds", "time_s": "seconds"}
+_WIDEST = 1e100
+"""A diverging run would overflow the axis."""
 
 
 def agreement_charts(result: Result) -> Iterator[Chart]:
@@ -18,7 +21,7 @@ def agreement_charts(result: Result) -> Iterator[Chart]:
         return
     learns = "model" in summary
     errors = _disagreement(result) if learns else result.tables["series"]["error"]
-    shown = np.isfinite(errors) & (errors > 0)
+    shown = (errors > 1 / _WIDEST) & (errors < _WIDEST)
     quantity = "disagreement" if learns else "error"
     caption = (
         "The diagonal of the box that holds all nodes' models: no two differ by more."
@@ -42,9 +45,10 @@ def agreement_charts(result: Result) -> Iterator[Chart]:
 def _disagreement(result: Result) -> Floats:
     """While nodes learn, it is known only at the sampled rounds."""
     errors, samples = result.tables["series"]["error"].copy(), result.samples
-    for step, models in zip(samples.get("round", ()), samples.get("estimates", ()), strict=False):
+    for row, step in enumerate(samples.get("round", ())):
         if step < len(errors) and np.isnan(errors[step]):
-            errors[step] = np.linalg.norm(np.ptp(models, axis=0))
+            alive = ~samples["crashed"][row] if "crashed" in samples else slice(None)
+            errors[step] = np.linalg.norm(np.ptp(samples["estimates"][row][alive], axis=0))
     return errors
 
 
@@ -52,7 +56,8 @@ def _predicted(result: Result, axis: str) -> Iterator[Line]:
     """The curve where theory gives one, and otherwise the point of agreement."""
     summary, curve = result.summary, result.tables.get("prediction", {})
     if axis in curve:
-        yield Line("predicted", curve[axis], curve["error"], "predicted")
+        shown = curve["error"] > ROUNDING / 100
+        yield Line("predicted", curve[axis][shown], curve["error"][shown], "predicted")
         return
     key, epsilon = "rounds" if axis == "round" else axis, summary["protocol"].get("epsilon")
     if not epsilon or summary["status"] == "completed":

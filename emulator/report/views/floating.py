@@ -6,7 +6,7 @@ import numpy as np
 
 from emulator.coordinator.result import Result
 from emulator.report.views.chart import Chart, Line
-from emulator.report.views.timeline import AXIS_LABELS, marks
+from emulator.report.views.timeline import AXIS_LABELS, axes_of, marks
 
 _THEORIES = {
     "predicted": "predicted",
@@ -22,7 +22,7 @@ _OVER_TIME = {
 
 def floating_charts(result: Result) -> Iterator[Chart]:
     summary = result.summary
-    if timeline := result.tables.get("timeline"):
+    if (timeline := result.tables.get("timeline")) and axes_of(result):
         times = timeline["time_s"]
         for key, (title, unit, caption) in _OVER_TIME.items():
             lines = [Line("measured", times, timeline[key])]

@@ -36,7 +36,8 @@ class Scene:
     """Frames by nodes by 2, with a longer side of 1. One frame stands for all if nobody moves."""
     extent: tuple[float, float]
     edges: Sequence[Ints]
-    """Pairs of nodes for each frame, or for all."""
+    """Pairs of nodes: for each frame if they are `contacts`, and otherwise for all."""
+    contacts: bool
     samples: Ints
     """Each frame's row in the shadings."""
     shadings: Sequence[Shading]
@@ -88,6 +89,7 @@ def scene_of(result: Result) -> Scene | None:
         places=(places[:, shown] - area[0]) / side,
         extent=(float(width), float(height)),
         edges=_among(edges, shown, graph.nodes),
+        contacts=meets,
         samples=samples,
         shadings=shades,
         zone_radius=radius / side if radius else None,
@@ -107,7 +109,7 @@ def _contacts(result: Result, graph: Graph, times: Floats, lasting: bool) -> lis
     """The pairs in contact at each time, or if `lasting` at any moment since the one before."""
     path = result.folder and result.folder / TRACE
     if not (path and path.exists()) or result.summary["network"]["contacts"] > _MOST_READ_CONTACTS:
-        return [np.zeros((0, 2), int)]
+        return [np.zeros((0, 2), int)] * len(times)
     columns = dict(read_columns(path))
     index = {str(name): node for node, name in enumerate(graph.names)}
     pairs = np.array([[index[name] for name in columns[end]] for end in ("first", "second")]).T

@@ -23,6 +23,8 @@ class Shading:
     """What the two ends of the scale stand for."""
     keys: dict[int, str] = field(default_factory=dict)
     """The meaning of `EMPTY` and `ABSENT`, where they occur."""
+    scale: str = ""
+    """Its name, if it is not linear."""
 
 
 def shadings(result: Result, shown: Ints) -> tuple[Ints, list[Shading]]:
@@ -63,17 +65,22 @@ def _distance(label: str, distances: Floats, depth: float, keys: dict[int, str])
     high = worst.max() or 1.0
     low = np.clip(worst.min(initial=high, where=worst > 0), high * depth, high / 10)
     levels = _levels(np.log(distances / low) / np.log(high / low))
-    return Shading(label, levels, f"{low:.0e}", f"{high:.2g}", keys)
+    return Shading(label, levels, f"{low:.0e}", f"{high:.2g}", keys, "log scale")
 
 
 def _values(offsets: Floats, keys: dict[int, str]) -> list[Shading]:
-    """On the scale of the start, and magnified afresh to show who still disagrees with whom."""
+    """On the scale of the start, and magnified afresh to show who still disagrees with whom.
+
+    On a linear scale, communities would look agreed long before they are.
+    """
     widest = np.nan_to_num(np.abs(offsets), posinf=0).max(axis=1, keepdims=True)
     first = widest[0, 0] or widest.max() or 1.0
     ends = f"mean \N{MINUS SIGN} {first:.2g}", f"mean + {first:.2g}"
     magnified = _levels(0.5 + offsets / np.where(widest, 2 * widest, 1))
     return [
-        Shading("Value", _levels(0.5 + offsets / (2 * first)), *ends, keys),
+        Shading(
+            "Value", _levels(0.5 + np.cbrt(offsets / first) / 2), *ends, keys, "cube-root scale"
+        ),
         Shading("Magnified", magnified, "furthest below the mean", "furthest above", keys),
     ]
 
