@@ -11,6 +11,7 @@ _MOST_RESTARTS = 8
 _CHECK_EVERY = 0.25
 _HARMLESS_LAG = 0.01
 _HEADROOM = 0.7
+_CALM, _LONG_RUN, _RECOVERY = 3.0, 30.0, 1.25
 _SHORTEST_RUN = 0.5
 """In real seconds. Timers are a millisecond or two late, which must stay within the tolerance."""
 
@@ -26,10 +27,12 @@ class Governor:
     """Hosts that fall a little behind catch up in a slower stretch, as deadlines are absolute.
 
     If they fall far behind, or are late for the deciding step, the run starts again, slower.
+    A long run that has been slowed tries for more speed again whenever all is calm.
     """
 
     def __init__(self, speed: float) -> None:
-        self.speed = speed
+        self.speed = self._most = speed
+        self._last_late = 0.0
         self.restarts: list[Restart] = []
         self.pace = Pace()
         self._checked = (0.0, 0.0, 0.0)
@@ -47,16 +50,22 @@ class Governor:
             return None
         lag = real - self.pace.real_at(due)
         self._checked = (due, real, lag)
-        elapsed = real - self.pace.stretches[0].real
+        covered = due / self.speed  # The run so far, in real seconds of the present stretch.
+        if max(lag, last_lag) < _HARMLESS_LAG:
+            calm = real - max(self._last_late, self.pace.stretches[-1].real) > _CALM
+            # Should more speed prove too much, a long run can absorb the lag until it is noticed.
+            if calm and covered > _LONG_RUN and self.speed < self._most:
+                return self._change(min(self._most, self.speed * _RECOVERY), soonest)
+            return None
+        self._last_late = real
         # One late step is a hiccup. Only a lag that stays means that the hosts are flat out.
-        if last_lag < max(_HARMLESS_LAG, elapsed * TOLERANCE / 2) or lag < last_lag:
+        if last_lag < max(_HARMLESS_LAG, covered * TOLERANCE / 2) or lag < last_lag:
             return None
         speed = _HEADROOM * min(self.speed, (due - last_due) / (real - last_real))
-        if lag > 0.1 * elapsed:
+        if lag > 0.1 * (elapsed := real - self.pace.stretches[0].real):
             return self._restart(speed, elapsed, f"the hosts fell {lag:.2f} s behind")
-        self.speed, self._checked = speed, (due, real, 0)
-        self.pace.stretches.append(Stretch(soonest, self.pace.emulated_at(soonest), speed))
-        return self.pace.stretches[-1]
+        self._checked = (due, real, 0)
+        return self._change(speed, soonest)
 
     def conclude(self, due: float, real: float) -> Restart | None:
         """Whether the deciding step was too far off its deadline for the clock to be believed."""
@@ -67,6 +76,11 @@ class Governor:
         speed = _HEADROOM * min(self.speed, due / max(elapsed, _SHORTEST_RUN))
         lag = real - self.pace.real_at(due)
         return self._restart(speed, elapsed, f"the last round ended {lag * 1000:.0f} ms late")
+
+    def _change(self, speed: float, real: float) -> Stretch:
+        self.speed = speed
+        self.pace.stretches.append(Stretch(real, self.pace.emulated_at(real), speed))
+        return self.pace.stretches[-1]
 
     def _restart(self, speed: float, elapsed: float, reason: str) -> Restart:
         if len(self.restarts) == _MOST_RESTARTS:

@@ -28,6 +28,13 @@ def test_a_machine_that_gets_busy_catches_up_without_a_restart():
     assert governor.pace.emulated_at(ended) == pytest.approx(40)
 
 
+def test_a_long_run_regains_its_speed():
+    governor = Governor(1)
+    follow(governor, lambda step: 0.3 if 500 < step < 550 else 0.01, steps=2000)
+    speeds = [stretch.speed for stretch in governor.pace.stretches]
+    assert (min(speeds) < 0.4, speeds[-1], governor.restarts) == (True, 1, [])
+
+
 def test_a_machine_far_too_slow_restarts_once():
     governor = Governor(1000)
     follow(governor, lambda _: 0.01)
