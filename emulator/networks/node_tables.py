@@ -20,7 +20,7 @@ def read_node_values(path: Path, graph: Graph) -> Floats:
         values = _read_npy(path)
         if not np.isfinite(values).all():
             raise InputError(f"{path}: holds NaN or infinity; every value must be a finite number")
-        return _row_a_node(values, graph, path)
+        return row_a_node(values, graph, path)
     table = read_table(path, headings=(*ID_HEADINGS, "value"))
     id_column = table.find(*ID_HEADINGS)
     if id_column is None and table.header and not table.header[0]:
@@ -31,10 +31,10 @@ def read_node_values(path: Path, graph: Graph) -> Floats:
             raise table.error(0, "has a node's id, but no value")
         return table.numbers(others)[rows_of_nodes(table, id_column, graph.names)]
     _check_commas(table)
-    return _row_a_node(table.numbers(), graph, path)
+    return row_a_node(table.numbers(), graph, path)
 
 
-def _row_a_node(values: Floats, graph: Graph, place: object) -> Floats:
+def row_a_node(values: Floats, graph: Graph, place: object) -> Floats:
     """One row a node, from rows for the graph's nodes or for all nodes of its source."""
     if values.ndim == 1 or (len(values) == 1 and graph.nodes > 1):
         rows = values.reshape(-1, 1)

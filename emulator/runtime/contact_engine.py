@@ -4,7 +4,6 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from emulator.arrays import Array
 from emulator.protocols.events import Contact, Payload
 from emulator.runtime.assignment import Assignment, Contacts
 from emulator.runtime.event_engine import EventEngine, HostedNode, sealed
@@ -41,10 +40,8 @@ class ContactEngine(EventEngine):
         )
         """Those still to come whose other node is on another host."""
 
-    def make_node(
-        self, assignment: Assignment, row: int, links: slice, data: dict[str, Array]
-    ) -> HostedNode:
-        return MovingNode(self, assignment, row, links, data)
+    def node_class(self) -> type[HostedNode]:
+        return MovingNode
 
     def advance(self) -> None:
         self.run_to(None)

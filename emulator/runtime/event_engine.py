@@ -34,7 +34,7 @@ class EventEngine(Engine):
     def __init__(self, assignment: Assignment) -> None:
         super().__init__()
         settings, layout = assignment.settings, assignment.layout
-        self.host = assignment.host
+        self.assignment, self.host = assignment, assignment.host
         self.now = 0.0
         self.interval = settings.interval
         self.queue: list[Event] = []
@@ -57,14 +57,11 @@ class EventEngine(Engine):
             data[int(owner)][name] = array
         ends = np.cumsum(layout.degrees).tolist()
         for row, (index, start) in enumerate(zip(layout.ids.tolist(), [0, *ends], strict=False)):
-            node = self.make_node(assignment, row, slice(start, ends[row]), data[index])
+            node = self.node_class()(self, row, slice(start, ends[row]), data[index])
             self.protocols[index] = settings.protocol_class(node, **settings.parameters)
 
-    def make_node(
-        self, assignment: Assignment, row: int, links: slice, data: dict[str, Array]
-    ) -> "HostedNode":
-        kind = FallibleNode if assignment.faults else HostedNode
-        return kind(self, assignment, row, links, data)
+    def node_class(self) -> type["HostedNode"]:
+        return FallibleNode if self._faults else HostedNode
 
     @property
     def earliest(self) -> float:
@@ -128,14 +125,8 @@ class EventEngine(Engine):
 class HostedNode:
     """The `Node` that a protocol sees."""
 
-    def __init__(
-        self,
-        engine: EventEngine,
-        assignment: Assignment,
-        row: int,
-        links: slice,
-        data: dict[str, Array],
-    ) -> None:
+    def __init__(self, engine: EventEngine, row: int, links: slice, data: dict[str, Array]) -> None:
+        assignment = engine.assignment
         self.id = int(assignment.layout.ids[row])
         self.neighbours: list[int] = assignment.layout.neighbours[links].tolist()
         self.network_size = assignment.settings.network_size
@@ -180,15 +171,9 @@ class HostedNode:
 class FallibleNode(HostedNode):
     """A node under scripted faults, which are read as it sends."""
 
-    def __init__(
-        self,
-        engine: EventEngine,
-        assignment: Assignment,
-        row: int,
-        links: slice,
-        data: dict[str, Array],
-    ) -> None:
-        super().__init__(engine, assignment, row, links, data)
+    def __init__(self, engine: EventEngine, row: int, links: slice, data: dict[str, Array]) -> None:
+        assignment = engine.assignment
+        super().__init__(engine, row, links, data)
         assert assignment.faults
         far = assignment.layout.neighbours[links]
         script = assignment.faults.select(links, slice(0))

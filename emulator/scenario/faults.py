@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PlainSerializer, PlainValidator, WithJsonSchema, model_validator
 
 from emulator.scenario.base import Section
+from emulator.scenario.selection import Names, SomeNodes
 from emulator.scenario.units import DURATION, Bandwidth, Duration, Share
 
 
@@ -36,7 +37,6 @@ When = Annotated[
     PlainSerializer(Time.write),
     WithJsonSchema({"type": "string", "examples": ["2s", "20 rounds"]}),
 ]
-Names = Annotated[list[int | str], Field(min_length=1)]
 Edges = Annotated[list[tuple[int | str, int | str]], Field(min_length=1)]
 
 
@@ -63,26 +63,13 @@ class _Passing(_Fault):
         return self
 
 
-class _OfNodes(_Fault):
-    nodes: Names | None = None
-    """Their ids."""
-    fraction: Annotated[Share, Field(gt=0, lt=1)] | None = None
-    """Or their share of all nodes, drawn at random."""
-
-    @model_validator(mode="after")
-    def _chosen_one_way(self) -> Self:
-        if (self.nodes is None) == (self.fraction is None):
-            raise ValueError("give either nodes, a list of ids, or fraction, such as 10%")
-        return self
-
-
-class Crash(_OfNodes):
+class Crash(SomeNodes, _Fault):
     """Nodes fall silent for good, and what they hold is lost."""
 
     kind: Literal["crash"] = "crash"
 
 
-class Leave(_OfNodes, _Passing):
+class Leave(SomeNodes, _Passing):
     """Nodes go out of reach, and return with what they hold."""
 
     kind: Literal["leave"] = "leave"

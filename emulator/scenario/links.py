@@ -1,6 +1,6 @@
 """The `links` and `compute` sections: what takes time."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from emulator.scenario.base import InputPath, Section
+from emulator.scenario.selection import SomeNodes
 from emulator.scenario.units import BANDWIDTH, DURATION, Bandwidth, Duration, Share
 
 PRESETS = {
@@ -124,21 +125,11 @@ StepTime = Annotated[
 ]
 
 
-class SlowNodes(Section):
+class SlowNodes(SomeNodes):
     """Nodes whose steps take longer than the others'."""
 
     factor: float = Field(gt=0)
     """How many times longer."""
-    nodes: list[int | str] | None = None
-    """Their ids."""
-    fraction: Share | None = None
-    """Or their share of all nodes, drawn at random."""
-
-    @model_validator(mode="after")
-    def _chosen_one_way(self) -> Self:
-        if (self.nodes is None) == (self.fraction is None):
-            raise ValueError("give either nodes, a list of ids, or fraction, such as 10%")
-        return self
 
 
 class Compute(Section):

@@ -10,7 +10,7 @@ from emulator.arrays import Floats
 from emulator.scenario.base import InputPath, Section
 from emulator.scenario.units import Length, Share
 
-MAX_BLOCKS = 5_000
+MOST_BLOCKS = 5_000
 
 
 def _refuse_truth_value(value: object) -> object:
@@ -26,7 +26,7 @@ class BlockModel(Section):
     """A stochastic block model, drawn again until it is connected."""
 
     kind: Literal["sbm"] = "sbm"
-    sizes: tuple[NodeCount, ...] = Field(min_length=1, max_length=MAX_BLOCKS)
+    sizes: tuple[NodeCount, ...] = Field(min_length=1, max_length=MOST_BLOCKS)
     """The number of nodes in each community."""
     p_in: Share | None = None
     """The probability of an edge between two nodes of one community."""

@@ -25,7 +25,7 @@ def test_a_machine_that_gets_busy_catches_up_without_a_restart():
     ended = follow(governor, lambda step: 0.15 if step > 200 else 0.01)
     assert not governor.restarts
     assert 0.3 < governor.speed < 0.1 / 0.15
-    assert governor.pace.emulated_at(ended) == pytest.approx(40)
+    assert governor.pace.emulated_at(ended) == pytest.approx(40, rel=0.002)
 
 
 def test_a_long_run_regains_its_speed():

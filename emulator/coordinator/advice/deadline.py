@@ -1,7 +1,6 @@
 """Meeting a deadline: by a higher p_out in a block model, and by new links in any other graph."""
 
 import math
-import re
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 from functools import cache
@@ -11,7 +10,7 @@ from emulator.coordinator.studies.averaging import AveragingStudy
 from emulator.coordinator.studies.structure import Workload
 from emulator.errors import InputError
 from emulator.networks.graph import Graph
-from emulator.scenario.units import DURATION
+from emulator.scenario.faults import Time
 from emulator.theory.ensemble.blocks import Blocks
 from emulator.theory.ensemble.deadline import least_p_out, safe_rounds
 from emulator.theory.new_links import best_new_links, with_edges
@@ -31,13 +30,11 @@ class Deadline:
 
     @classmethod
     def of(cls, given: int | str) -> Self:
-        if match := re.fullmatch(r"\s*(\d{1,15})\s*(rounds?)?\s*", str(given), re.IGNORECASE):
-            deadline = cls(int(match[1]), "rounds")
-        else:
-            try:
-                deadline = cls(DURATION.parse(given), "s")
-            except ValueError as error:
-                raise InputError(f"deadline: {error}, or as a whole number of rounds") from None
+        try:
+            time = Time.parse(f"{given} rounds" if str(given).strip().isdecimal() else given)
+        except ValueError as error:
+            raise InputError(f"deadline: {error}") from None
+        deadline = cls(int(time.amount), "rounds") if time.in_rounds else cls(time.amount, "s")
         if not deadline.amount:
             raise InputError("deadline: must be above 0")
         return deadline

@@ -13,7 +13,7 @@ from emulator.coordinator.measurement import Measurement
 from emulator.coordinator.studies.base import Findings, Sections, Study
 from emulator.errors import InputError
 from emulator.networks.graph import Graph
-from emulator.networks.node_tables import read_node_values
+from emulator.networks.node_tables import read_node_values, row_a_node
 from emulator.randomness import generator
 from emulator.runtime.assignment import Settings
 from emulator.scenario.averaging import Agreement
@@ -95,15 +95,10 @@ def initial_values(spec: Agreement, graph: Graph, seed: int) -> Floats:
     shape = (graph.nodes, spec.dimension or 1)
     if isinstance(spec.initial, str):
         return _pattern(spec.initial, shape, graph, generator(seed, "initial values"))
-    values: Floats = spec.initial
-    if isinstance(values, Path):
-        values = read_node_values(values, graph)
-    elif graph.source_rows is not None and len(values) == graph.source_nodes:
-        values = values[graph.source_rows]
-    if len(values) != graph.nodes:
-        raise InputError(
-            f"protocol.initial: {len(values):,} rows for {graph.nodes:,} nodes; give one for each"
-        )
+    if isinstance(spec.initial, Path):
+        values = read_node_values(spec.initial, graph)
+    else:
+        values = row_a_node(spec.initial, graph, "protocol.initial")
     if spec.dimension not in (None, values.shape[1]):
         raise InputError(
             f"protocol.dimension: {spec.dimension} differs from the {values.shape[1]} columns of"
