@@ -1,35 +1,39 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/installed
 GENERATED ?= emulator/runtime/generated
+# pip byte-compiles what it installs, which halves the time that an actor takes to start.
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
 .PHONY: demo test test-all lint proto reference
 
-demo: $(INSTALLED)
+demo: .venv/installed
 	$(BIN)/gossip-emu run experiments/demo.yaml
 
-test: $(INSTALLED)
+test: .venv/installed-dev
 	$(BIN)/pytest -m "not slow"
 
-test-all: $(INSTALLED)
+test-all: .venv/installed-dev
 	$(BIN)/pytest
 
-lint: $(INSTALLED)
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-proto: $(INSTALLED)
+proto: .venv/installed-dev
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=$(GENERATED) --pyi_out=$(GENERATED) gossip.proto
 
-reference: $(INSTALLED)
+reference: .venv/installed
 	$(BIN)/python docs/write_reference.py
 
-# pip byte-compiles what it installs, which halves the time that an actor takes to start.
-$(INSTALLED): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(INSTALL) .
 	$(BIN)/python -m compileall -q emulator
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) ".[dev]"
 	touch $@
