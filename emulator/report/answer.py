@@ -40,7 +40,7 @@ def _outcome(summary: Summary, live: bool) -> str:
     nodes, extent = counted(summary["network"]["nodes"], "node"), _extent(summary, "measured")
     after = f"after {extent}" if extent else "before its first round"
     if status == "running":
-        return f"The run of {nodes} has reached {extent or 'its first round'}"
+        return f"The run of {nodes} {f'has reached {extent}' if extent else 'is starting'}"
     if status in ("failed", "interrupted", "unfinished"):
         ending = {"failed": "failed", "interrupted": "was interrupted", "unfinished": "breaks off"}
         return f"The run of {nodes} {ending[status]} {after}"

@@ -18,15 +18,16 @@ def traffic_figures(summary: Summary) -> list[tuple[str, str]]:
     if "messages" not in traffic:
         return []
     nodes, seconds = summary["network"]["nodes"], summary["measured"]["time_s"]
+    count = traffic["messages"]
     figures = [
-        (f"{traffic['messages']:,}", "messages"),
+        (f"{count:,}", "messages") if count < 1e7 else (number(count / 1e6), "million messages"),
         (size(traffic["bytes"]), "of payload"),
         (size(traffic["bytes"] / nodes), "sent by the mean node"),
     ]
     if seconds:
         figures.append((rate(8 * traffic["bytes"] / nodes / seconds), "its mean rate"))
     if traffic["grpc_messages"]:
-        crossed = share(traffic["grpc_messages"] / traffic["messages"])
+        crossed = share(traffic["grpc_messages"] / count)
         figures.append((crossed, "of messages crossed a socket"))
     return figures
 
