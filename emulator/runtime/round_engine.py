@@ -130,9 +130,7 @@ class RoundEngine(Engine):
 
     def estimates(self) -> Floats:
         estimates = self.protocol.estimates()
-        if estimates.flags.writeable:
-            estimates = estimates.astype(float)
-        return estimates.reshape(self._rows, -1)
+        return estimates.astype(float, copy=estimates.flags.writeable).reshape(self._rows, -1)
 
     def figures(self, estimates: Floats) -> dict[str, Array]:
         return self.protocol.assess(estimates)
