@@ -101,6 +101,9 @@ class OutgoingLinks:
 
     def __init__(self, table: LinkTable, random: Random) -> None:
         self.retune(table)
+        # Links that all just delay alike have no queues to keep, until they are retuned.
+        if len(set(self._settings)) == 1 and self._settings[0][1:] == (0, math.inf, 0):
+            self._only_latency = max(self._settings[0][0], LEAST_DELAY) * math.isinf(table.uplink)
         self._uplink = table.uplink
         self._random = random
         self._uplink_free = 0.0
@@ -110,10 +113,13 @@ class OutgoingLinks:
     def retune(self, table: LinkTable) -> None:
         """Use other latencies and bandwidths from now on."""
         columns = table.latency, table.jitter, table.bandwidth, table.loss
+        self._only_latency = 0.0
         self._settings = list(map(_shared, zip(*(each.tolist() for each in columns), strict=True)))
 
     def deliver(self, link: int, clock: float, bits: float) -> float:
         """The time of arrival of a message that is handed over now."""
+        if self._only_latency:
+            return clock + self._only_latency
         # This runs for every message, and a comparison takes a third of the time of max().
         latency, jitter, bandwidth, loss = self._settings[link]
         on_link, on_uplink = bits / bandwidth, bits / self._uplink

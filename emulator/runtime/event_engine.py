@@ -162,10 +162,11 @@ class HostedNode:
         raise ValueError("transfer() needs a contact; on a network without contacts, use send()")
 
     def set_timer(self, time: float, tag: Any = None) -> None:
-        if not time >= self._engine.now:
-            raise ValueError(f"node {self.id} set a timer for {time}, before {self._engine.now}")
+        engine = self._engine
+        if not time >= engine.now:
+            raise ValueError(f"node {self.id} set a timer for {time}, before {engine.now}")
         self._events += 1
-        heappush(self._engine.queue, (time, self.id, self._events, self.id, None, tag))
+        heappush(engine.queue, (time, self.id, self._events, self.id, None, tag))
 
 
 class FallibleNode(HostedNode):

@@ -44,7 +44,10 @@ def start_local(folder: Path) -> None:
     os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
     disarm()
     import ray
+    from ray._private.node import Node
 
+    # The autoscaler has nothing to do here, and takes as much memory as an actor.
+    Node.start_monitor = lambda *_: None  # type: ignore[method-assign]
     ray.init(
         address="local",
         include_dashboard=False,
