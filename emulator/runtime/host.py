@@ -1,6 +1,7 @@
 """A host: one gRPC server, which carries one run at a time."""
 
 import asyncio
+import gc
 import hmac
 from contextlib import suppress
 from itertools import zip_longest
@@ -31,6 +32,7 @@ class Host:
         self.credentials = credentials
         self.secret = ""
         """That of the coordinator which holds the host now."""
+        self.has_served = asyncio.Event()
         self._key = key
         self._busy = asyncio.Lock()
         self._run: HostedRun | None = None
@@ -47,6 +49,7 @@ class Host:
         )
         address = transport.bind(self._server, interface, port, self.credentials)
         await self._server.start()
+        gc.freeze()  # The collector would otherwise pause runs to look through all imports.
         return address
 
     async def stop(self) -> None:
@@ -81,6 +84,7 @@ class Host:
         replies: asyncio.Queue[proto.Frame] = asyncio.Queue()
         writer = asyncio.create_task(_write_all(replies, context))
         self.secret = secret
+        gc.collect()  # What the last run left.
         try:
             with suppress(EOFError):
                 await self._obey(context, replies)
@@ -117,6 +121,7 @@ class Host:
                 await run.close()
         finally:
             self._busy.release()
+            self.has_served.set()
 
     async def _exchange(self, _: object, context: Context) -> None:
         await self.admit_peer(context)

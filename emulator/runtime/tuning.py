@@ -1,6 +1,5 @@
 """Settings of a host's process that keep its timing steady."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -10,10 +9,6 @@ from pathlib import Path
 
 def tune_process(addresses: Sequence[str], host: int) -> None:
     """Call when a run is set up and about to start."""
-    # The collector would otherwise pause the run to look through all that was built for it.
-    gc.unfreeze()
-    gc.collect()
-    gc.freeze()
     if sys.platform != "linux":
         return
     # Where hosts outnumber cores, a thread that preempts another for each message wastes both.

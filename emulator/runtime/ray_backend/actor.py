@@ -31,13 +31,17 @@ class _Serving:
     def _wait_for(self, job: Coroutine[Any, Any, _Result]) -> _Result:
         return asyncio.run_coroutine_threadsafe(job, self._loop).result()
 
-    async def _listen(self, interface: str, key: str, credentials: "Credentials | None") -> str:
+    def _listen(self, interface: str, key: str, credentials: "Credentials | None") -> str:
         from emulator.runtime.host import Host
 
-        if self._host:
-            await self._host.stop()
-        self._host = Host(key, credentials)
-        return await self._host.listen(interface)
+        # Not a method: one coroutine among them makes an async actor, which `occupy` cannot still.
+        async def listen() -> str:
+            if self._host:
+                await self._host.stop()
+            self._host = Host(key, credentials)
+            return await self._host.listen(interface)
+
+        return self._wait_for(listen())
 
 
 class HostActor(_Serving):
@@ -47,10 +51,14 @@ class HostActor(_Serving):
         from emulator.runtime.transport import LOOPBACK
 
         super().__init__()
-        self._address = self._wait_for(self._listen(LOOPBACK, key, None))
+        self._address = self._listen(LOOPBACK, key, None)
 
     def address(self) -> str:
         return self._address
+
+    def occupy(self) -> None:
+        """Between calls, Ray wakes a worker 100 times a second: a whole core for 100 actors."""
+        threading.Event().wait()
 
 
 class ClusterActor(_Serving):
@@ -73,7 +81,12 @@ class ClusterActor(_Serving):
         from emulator.runtime.credentials import Credentials
 
         credentials = Credentials(authority.encode(), certificate.encode(), self._key)
-        return self._wait_for(self._listen(self._interface, "", credentials))
+        return self._listen(self._interface, "", credentials)
+
+    def occupy(self) -> None:
+        """As `HostActor.occupy`, until the run is over."""
+        assert self._host
+        self._wait_for(self._host.has_served.wait())
 
 
 def call_by_name(function: str, argument: Any) -> Any:

@@ -27,6 +27,7 @@ class Driver:
         self._folder = processes.settle()
         self._requests: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._actors: list[Any] = []
+        self._addresses: list[str] = []
 
     def serve(self) -> NoReturn:
         threading.Thread(target=self._read_requests, daemon=True).start()
@@ -54,7 +55,11 @@ class Driver:
     def tell_addresses(self, count: int) -> None:
         import ray
 
-        self._answer(result=ray.get([actor.address.remote() for actor in self._actors[:count]]))
+        new = self._actors[len(self._addresses) : count]
+        for actor, address in [(actor, actor.address.remote()) for actor in new]:
+            self._addresses.append(ray.get(address))
+            actor.occupy.remote()
+        self._answer(result=self._addresses[:count])
 
     def call_each(self, function: str, arguments: list[Any]) -> None:
         import ray
@@ -135,6 +140,8 @@ class ClusterDriver(Driver):
 
         pairs = zip(self._actors, certificates, strict=True)
         self._answer(result=ray.get([actor.listen.remote(authority, own) for actor, own in pairs]))
+        for actor in self._actors:
+            actor.occupy.remote()
 
 
 if __name__ == "__main__":
