@@ -44,7 +44,11 @@ def reduced(content):
     if protocol.get("kind") == "floating-gossip":
         network |= {"nodes": 30, "side": "80m"}
         protocol |= {"warmup": "100s", "duration": "200s", "zone_radius": "40m"}
-    return content | {"thin": 2, "repeats": 1, "formats": ["png"]} if "scenario" in content else content
+    return (
+        content | {"thin": 2, "repeats": 1, "formats": ["png"]}
+        if "scenario" in content
+        else content
+    )
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from emulator.machine import free_memory, free_threads
 
 MOST_STATE_BYTES = 2**30
 """For all nodes' models together. It keeps any one frame within protobuf's limit."""
-ACTOR_BYTES = 70 * 2**20
+ACTOR_BYTES = 75 * 2**20
 _ACTOR_THREADS = 35
 _COPIES_OF_STATE = 12
 """Held by the coordinator and the hosts: kept steps, buffers and frames on their way."""

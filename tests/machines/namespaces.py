@@ -134,6 +134,9 @@ class Lab(ExitStack):
         subprocess.run(["ip", "link", "add", *ends.split()], check=True)
         self._switch.shell(f"ip link set {port} master switch up")
         machine.shell(f"ip address add {address}/24 dev eth0; ip link set eth0 up")
+        # As on a Pi, whatever congestion control this kernel prefers.
+        subnet = address.rpartition(".")[0]
+        machine.shell(f"ip route replace {subnet}.0/24 dev eth0 congctl cubic")
         return machine
 
 

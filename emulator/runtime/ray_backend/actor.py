@@ -7,6 +7,7 @@ import asyncio
 import pkgutil
 import sys
 import threading
+import time
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -76,6 +77,9 @@ class ClusterActor(_Serving):
 
         self._key, public = new_key()
         return release(), public.decode()
+
+    def nap(self, seconds: float) -> None:
+        time.sleep(seconds)
 
     def listen(self, authority: str, certificate: str) -> str:
         from emulator.runtime.credentials import Credentials

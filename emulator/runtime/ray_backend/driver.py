@@ -18,6 +18,8 @@ from emulator.runtime.ray_backend import isolation, processes
 from emulator.runtime.ray_backend.actor import ClusterActor, HostActor, call_by_name
 from emulator.runtime.ray_backend.machine import reach_head
 
+_NAP = 3.0
+
 
 class Driver:
     def __init__(self) -> None:
@@ -133,7 +135,12 @@ class ClusterDriver(Driver):
     def tell_keys(self) -> None:
         import ray
 
-        self._answer(result=ray.get([actor.offer_key.remote() for actor in self._actors]))
+        keys = {actor.offer_key.remote(): actor for actor in self._actors}
+        # Those that wait for the rest would take the processors from them; see `occupy`.
+        while (waited := ray.wait(list(keys), num_returns=len(keys), timeout=_NAP))[1]:
+            for key in waited[0]:
+                keys[key].nap.remote(0.95 * _NAP)
+        self._answer(result=ray.get(list(keys)))
 
     def listen(self, authority: str, certificates: list[str]) -> None:
         import ray
