@@ -1,3 +1,6 @@
+import sys
+from unittest import mock
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -6,6 +9,9 @@ from hypothesis import strategies as st
 
 import emulator
 from emulator import InputError, Scenario
+from emulator.coordinator.studies.choice import plan_study
+from emulator.networks.build import build_graph
+from emulator.runtime.journal import Journal
 from tests.support.scenarios import SIM, generated, simulated, two_communities
 
 REFERENCE = [
@@ -135,3 +141,30 @@ def test_measured_compute_scales_with_the_device():
     quick, slow = (simulated(compute={"time": "measured", "factor": each}) for each in (1, 1e6))
     assert 0 < 1000 * quick.measured["time_s"] < slow.measured["time_s"]
     assert quick.predicted["time_s"] is None
+
+
+def test_a_seeds_block_model_owes_nothing_to_networkx():
+    with mock.patch.dict(sys.modules, networkx=None):
+        graph = build_graph(two_communities().network, seed=1)
+    assert (graph.edges, graph.degrees.tolist()) == (32, [4, 4, 4, 4, 5, 6, 7, 7, 6, 6, 6, 5])
+
+
+def test_results_use_sparse_ids(tmp_path):
+    (tmp_path / "edges.txt").write_text("9000000001 7\n7 412\n412 9000000001\n")
+    network = {"kind": "file", "path": tmp_path / "edges.txt"}
+    scenario = two_communities(network=network, protocol={"initial": [1, 2, 3], "rounds": 0})
+    models = emulator.run(scenario.changed(SIM), tmp_path / "run", report=False).frame("models")
+    assert models.iloc[:, -1].to_dict() == {7: 1, 412: 2, 9000000001: 3}
+    assert emulator.open(tmp_path / "run").graph.names[-1] == 9000000001
+
+
+def test_a_host_keeps_a_bounded_number_of_rounds():
+    job = plan_study(two_communities(protocol__rounds=10**6)).job()
+    journal = Journal(next(job.assignments([np.arange(12)])))
+    while not journal.full:
+        journal.engine.advance()
+        journal.record(0)
+    assert len(journal.report().clocks) == 4096
+    journal.release(journal.engine.step)
+    assert not journal.full
+    assert not journal.report().clocks
