@@ -99,6 +99,8 @@ class IncomingLinks:
 class OutgoingLinks:
     """The links out of one node, for event protocols. Plain floats: NumPy is slow on just one."""
 
+    _settings: list[tuple[float, ...]]
+
     def __init__(self, table: LinkTable, random: Random) -> None:
         self.retune(table)
         # Links that all just delay alike have no queues to keep, until they are retuned.

@@ -102,3 +102,26 @@ def test_a_run_of_its_own_leaves_nothing_and_ray_unimported(session):
     assert all(now <= then for now, then in zip(footprint(), before, strict=True))
     assert dict(os.environ) == environment
     assert "ray" not in sys.modules
+
+
+BESIDE_THE_USERS_RAY = """
+import asyncio, pathlib, tempfile
+import emulator
+from emulator.runtime.ray_backend.isolation import start_local
+
+async def in_a_notebook():
+    return emulator.run({"network": {"kind": "sbm", "sizes": [3], "p_in": 1}}).status
+
+with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+    start_local(pathlib.Path(folder))
+    import ray
+    kept = ray.put("theirs")
+    print(asyncio.run(in_a_notebook()), ray.get(kept))
+    ray.shutdown()
+"""
+
+
+@pytest.mark.slow
+def test_runs_inside_an_event_loop_and_beside_the_users_ray():
+    printed = subprocess.check_output([sys.executable, "-c", BESIDE_THE_USERS_RAY], text=True)
+    assert printed.split()[-2:] == ["converged", "theirs"]
