@@ -41,9 +41,10 @@ class Relay:
                     continue
                 host = socket.create_connection(self._target)
                 alter = self._alter if self.connections else bytes
+                for end in (client, host):  # Before the pair is listed, and so can be cut.
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 self.connections.append((client, host))
                 for ends in ((client, host), (host, client)):
-                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=_pump, args=(*ends, alter), daemon=True).start()
 
 
