@@ -1,12 +1,14 @@
 """What can be said of a scenario without running it."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from emulator.coordinator.studies import structure
+from emulator.coordinator.studies.agreement import refuse_idle_limit
 from emulator.coordinator.studies.averaging import AveragingStudy
+from emulator.coordinator.studies.base import describe_links, refuse_idle_loss
 from emulator.coordinator.studies.choice import plan_study
 from emulator.coordinator.summary import FORMAT, plain, summarize
 from emulator.errors import InputError
@@ -49,8 +51,15 @@ def _from_ensemble(
 ) -> dict[str, Any]:
     spec, links = workload.spec, workload.links
     assert links is not None
-    if any(kind.jitter > kind.latency for kind in (links.inside, links.between)):
+    linked = blocks.links > 0
+    table = links.table(blocks.within[linked] == 0, 1)
+    if (table.jitter > table.latency).any():
         raise InputError("links.jitter: is more than the latency; lower it or raise the latency")
+    if workload.resends:
+        refuse_idle_loss(table)
+    refuse_idle_limit(spec)
+    notes = _notes(blocks)
+    lazy = workload.decide_laziness(blocks, notes)
     ensemble = structure.ensemble_section(blocks, workload.expect(blocks), workload)
     rounds = ensemble["rounds"] if spec.rounds is None else spec.rounds
     slowed = spec.rounds is None and structure.communities_limit(ensemble, workload.timed)
@@ -64,13 +73,13 @@ def _from_ensemble(
                 "communities": dict(enumerate(blocks.sizes.astype(int))),
                 "draws": 0,
             },
-            "links": _describe_links(links),
+            "links": describe_links(table, blocks.links[linked]),
             "protocol": {
                 "kind": spec.kind,
                 "dimension": workload.dimension,
                 "epsilon": spec.epsilon,
             }
-            | workload.describe(),
+            | workload.describe(lazy),
             "predicted": {
                 "rounds": rounds and round(rounds),
                 "time_s": ensemble["time_s"],
@@ -78,7 +87,7 @@ def _from_ensemble(
                 "limited_by": "communities" if slowed else _main_delay(blocks, workload, links),
             },
             "ensemble": ensemble,
-            "notes": _notes(blocks),
+            "notes": notes,
         }
     )
     return summary
@@ -91,19 +100,6 @@ def _notes(blocks: Blocks) -> list[str]:
             f"About {lone:,.0f} of these nodes would have no edge. The figures are for the others."
         )
     return notes
-
-
-def _describe_links(links: BlockLinks) -> dict[str, Any]:
-    inside, between = asdict(links.inside), asdict(links.between)
-    keys = {"latency": "latency_s", "jitter": "jitter_s", "bandwidth": "bandwidth_bps"}
-    settings = {keys.get(name, name): (inside[name], between[name]) for name in inside}
-    described = {}
-    for key, values in (
-        settings | {"uplink_bps": (links.uplink,), "compute_s": (links.compute,)}
-    ).items():
-        finite = [value for value in values if np.isfinite(value)]
-        described[key] = {"least": min(finite), "most": max(finite)} if any(finite) else None
-    return described
 
 
 def _main_delay(blocks: Blocks, workload: structure.Workload, links: BlockLinks) -> str | None:

@@ -34,7 +34,7 @@ def run_scenario(
         unless_sound.callback(backends.close)  # Hosts that saw a run go wrong are not used again.
         backends.prepare(study)
         observer.stage("predicting")
-        predicted, job = study.predict(), replace(study.job(), modules=study.modules)
+        predicted, job = study.predict(), study.job()
         for warning in study.warnings:
             observer.warn(warning)
 

@@ -21,6 +21,8 @@ Interval: TypeAlias = tuple[float, float]
 """Where the mixing matrix's eigenvalues other than 1 are taken to lie."""
 Weights: TypeAlias = Literal["neighbour", "metropolis"]
 
+CONFIRMING_ROUNDS = 10
+"""Accelerated errors oscillate, so a first dip below epsilon proves nothing."""
 _SOLVER_MARGIN, _ENSEMBLE_MARGIN = 0.005, 0.05
 
 
@@ -28,8 +30,6 @@ _SOLVER_MARGIN, _ENSEMBLE_MARGIN = 0.005, 0.05
 class ChebyshevPrediction:
     rounds: int
     """The first round from which the error stays within tolerance while that is confirmed."""
-    rate: float
-    """The factor by which the error shrinks in a round, on average."""
     value: Floats
     interval: Interval
     disagreement: Disagreement = field(repr=False)
@@ -51,13 +51,11 @@ def predict_chebyshev(
     epsilon: float,
     *,
     interval: Interval | None = None,
-    confirm: int = 10,
 ) -> ChebyshevPrediction:
     """Predict a run tuned with `interval`, by default one that holds all of the eigenvalues."""
     spectrum = mixing_spectrum(graph, weights)
     tuned = interval or _enclose(spectrum)
-    rate = _rate(tuned, np.array(spectrum.extremes)) if tuned[0] < tuned[1] < 1 else math.inf
-    if rate >= 1:
+    if not tuned[0] < tuned[1] < 1 or _rate(tuned, np.array(spectrum.extremes)) >= 1:
         raise InputError(
             f"Chebyshev acceleration tuned to [{tuned[0]:.4g}, {tuned[1]:.4g}] diverges on this"
             " graph. Tune it to the graph's own eigenvalues"
@@ -72,10 +70,10 @@ def predict_chebyshev(
     # The error oscillates, so bisection only comes near. From there, skip past each excess.
     rounds = first_round(lambda t: max(error(t), error(t + 1)) <= 20 * epsilon)
     while late := next(
-        (k for k in range(confirm + 1, 0, -1) if error(rounds + k - 1) > epsilon), 0
+        (k for k in range(CONFIRMING_ROUNDS + 1, 0, -1) if error(rounds + k - 1) > epsilon), 0
     ):
         rounds += late
-    return ChebyshevPrediction(rounds, rate, value, tuned, disagreement)
+    return ChebyshevPrediction(rounds, value, tuned, disagreement)
 
 
 def _enclose(spectrum: Spectrum) -> Interval:

@@ -22,6 +22,7 @@ from emulator.theory.mixing import doubly_stochastic
 from emulator.theory.modes import Spectrum
 from emulator.theory.rounds import relative_errors
 from emulator.theory.search import first_round
+from emulator.theory.seconds import mean_delays
 
 _BANDS = 200
 _CONCENTRATION = 0.1
@@ -45,7 +46,6 @@ class ExchangeTime:
 @dataclass(frozen=True, eq=False)
 class PairwisePrediction:
     periods: float
-    seconds: float
     bound: float
     """In periods."""
     success: float
@@ -61,7 +61,6 @@ def predict_pairwise(
     found = predict_exchanges(rates, initial, epsilon)
     return PairwisePrediction(
         periods=found.time / period,
-        seconds=found.time,
         bound=found.bound / period,
         success=float(rates.sum()) / 2 * period / graph.nodes,
         value=initial.mean(axis=0),
@@ -75,7 +74,7 @@ def exchange_rates(graph: Graph, links: LinkTable, bits: float, period: float) -
     that lands. Its `odds` of being busy rather than free are found as a fixed point.
     """
     askers, asked, back = graph.senders, graph.receivers, graph.reverse
-    full, empty = (links.compute[askers] + _mean_delay(links, size) for size in (bits, 0))
+    full, empty = (links.compute[askers] + mean_delays(links, size) for size in (bits, 0))
     answer, refusal = full[back], empty[back]
     ticks = 1 / (period * graph.degrees[askers])
     free, accepted = np.ones(graph.nodes), np.ones(len(askers))
@@ -111,12 +110,6 @@ def predict_exchanges(rates: sparse.csr_array, initial: Floats, epsilon: float) 
     error_at = _largest_error(spectrum, errors, epsilon)
     steps = first_round(lambda step: error_at(step / _STEPS) <= epsilon)
     return ExchangeTime(steps / _STEPS / fastest, bound, gap)
-
-
-def _mean_delay(links: LinkTable, bits: float) -> Floats:
-    sending = bits / np.minimum(links.bandwidth, links.uplink)
-    failures = links.loss / (1 - links.loss)
-    return sending + links.latency + failures * (sending + 2 * links.latency)
 
 
 def _largest_error(spectrum: Spectrum, errors: Floats, epsilon: float) -> Callable[[float], float]:

@@ -1,6 +1,6 @@
 """Seconds that a number of rounds takes on shaped links."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,13 +17,20 @@ _EXACT_WORK, _SAMPLED_WORK = 3e8, 3e7
 """How many messages the recursion may follow, without and with randomness."""
 _ROUND_OVERHEAD = 3000
 """The fixed cost of a round, in messages."""
+_TELLING_ROUNDS = 16
+"""Enough to see what a round's time is spent on."""
 
 
 @dataclass(frozen=True)
 class Seconds:
     time: float
-    interval: tuple[float, float] | None = None
+    interval: tuple[float, float] | None
     """Holds 95% of runs. Given under jitter or loss."""
+    _ends: Floats = field(repr=False, compare=False)
+
+    def at(self, rounds: ArrayLike) -> Floats:
+        """The mean time at which each of these earlier rounds ends."""
+        return _extend(self._ends, rounds)
 
 
 @dataclass(frozen=True)
@@ -49,23 +56,25 @@ def predict_seconds(
 
     Without `resend`, a lost message is noticed when it would have arrived and costs nothing.
     """
-    ends = _round_ends(graph, links, bits, rounds, seed, resend)
-    time = float(_extend(ends.mean(axis=1), rounds))
-    return Seconds(time, _interval(ends, rounds, time) if ends.shape[1] > 1 else None)
+    if not resend:
+        links = replace(links, loss=_zeros(links.loss))
+    ends = _round_ends(graph, links, bits, rounds, seed)
+    means = ends.mean(axis=1)
+    time = float(_extend(means, rounds))
+    return Seconds(time, _interval(ends, rounds, time) if ends.shape[1] > 1 else None, means)
 
 
-def predict_round_times(
-    graph: Graph,
-    links: LinkTable,
-    bits: float,
-    rounds: ArrayLike,
-    seed: int,
-    *,
-    resend: bool = True,
-) -> Floats:
-    """The mean time at which each of these rounds ends."""
-    ends = _round_ends(graph, links, bits, int(np.max(rounds)), seed, resend)
-    return _extend(ends.mean(axis=1), rounds)
+def mean_delays(links: LinkTable, bits: float) -> Floats:
+    """Of a single message on each link, resending included."""
+    sending = bits / np.minimum(links.bandwidth, links.uplink)
+    failures = links.loss / (1 - links.loss)
+    return sending + links.latency + failures * (sending + 2 * links.latency)
+
+
+def main_delay(graph: Graph, links: LinkTable, bits: float) -> str:
+    """What a round's time is mostly spent on, apart from chance."""
+    steady = replace(links, jitter=_zeros(links.jitter), loss=_zeros(links.loss))
+    return time_limits(graph, steady, bits, _TELLING_ROUNDS, seed=0).main
 
 
 def time_limits(graph: Graph, links: LinkTable, bits: float, rounds: int, seed: int) -> TimeLimits:
@@ -88,12 +97,8 @@ def time_limits(graph: Graph, links: LinkTable, bits: float, rounds: int, seed: 
     )
 
 
-def _round_ends(
-    graph: Graph, links: LinkTable, bits: float, rounds: int, seed: int, resend: bool
-) -> Floats:
+def _round_ends(graph: Graph, links: LinkTable, bits: float, rounds: int, seed: int) -> Floats:
     """When rounds 0, 1, ... end, a column a sample, as far as `_extend` needs them."""
-    if not resend:
-        links = replace(links, loss=_zeros(links.loss))
     if (step := _uniform_step(links, bits)) is not None:
         return np.array([[0.0], [step]])
     rng = generator(seed, "predicted seconds")

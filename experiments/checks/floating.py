@@ -62,7 +62,7 @@ def simulate(scenario):
     found = metrics.measure(study.spec, study.world, last["batches"].sum(axis=0))
     ages = metrics.ages(study.spec)
     spread = {age: [np.interp(age, ages, part) for part in found["spread"]] for age in AGES}
-    return found | {f"spread_{age}s": metrics.Estimate(*spread[age]) for age in AGES}
+    return found | {f"spread_{age}s": metrics.Ratio(*spread[age]) for age in AGES}
 
 
 def reference_misses(point, share=1.0):

@@ -60,6 +60,13 @@ def test_it_is_said_when_the_trace_ends_first(tmp_path):
     assert "before every node can have heard" in str(result.summary["notes"])
 
 
+def test_it_is_said_when_max_rounds_comes_before_the_traces_end(tmp_path):
+    network = write(tmp_path / "trace.csv", [(0, 1, 0, 1), (2, 3, 1, 2), (4, 5, 0, 2)])
+    protocol = {"kind": "pairwise", "max_rounds": 1}
+    result = emulator.run({"network": network, "protocol": protocol, "runtime": SIM})
+    assert "protocol.max_rounds was reached" in result.summary["reason"]
+
+
 @pytest.mark.parametrize("links", [{}, {"bandwidth": "20bps", "latency": "1s", "jitter": "1s"}])
 def test_ray_equals_sim(session, links):
     protocol = {"kind": "pairwise", "rounds": 20}

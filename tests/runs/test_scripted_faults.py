@@ -166,6 +166,36 @@ def test_learners_that_are_split_for_good_do_not_settle():
     assert result.measured["rounds"] > result.measured["learning_rounds"]
 
 
+RUNNING_SUMS = {"protocol": {"kind": "push-sum", "running_sums": True}, "links__loss": 0.3}
+PUSH_TO_ONE = LEARNING | {"protocol": {"kind": "gadget", "steps": 20, "push": "one"}}
+SLOWER = {"kind": "speed", "edges": "between", "latency": "30ms", "at": "5 rounds"}
+
+
+def test_running_sums_wait_for_no_lost_message_when_speeds_change():
+    result = simulated(**RUNNING_SUMS, links__latency="10ms", faults=[SLOWER])
+    expected = 5 * 0.01 + (result.predicted["rounds"] - 5) * 0.03
+    assert result.predicted["time_s"] == pytest.approx(expected, rel=0.01)
+    assert result.measured["time_s"] == pytest.approx(expected, rel=0.2)
+
+
+def test_pushing_to_one_gets_no_seconds_once_links_differ():
+    scenario = two_communities(**PUSH_TO_ONE, links__latency="10ms", faults=[SLOWER])
+    summary = emulator.predict(scenario)
+    assert summary["without_faults"]["time_s"] > 0
+    assert summary["predicted"]["time_s"] is None
+
+
+@pytest.mark.parametrize(
+    "quick",
+    [RUNNING_SUMS | {"links__latency": "10ms"}, PUSH_TO_ONE | {"links__uplink": "200kbps"}],
+    ids=["running sums", "push to one"],
+)
+def test_protocols_with_quick_rounds_outlast_a_long_split(quick):
+    result = simulated(**quick, faults=[{"kind": "split", "at": "0s", "until": "30s"}])
+    assert result.status == "converged"
+    assert result.measured["time_s"] > 30
+
+
 def test_crashed_learners_are_not_scored():
     faults = [{"kind": "crash", "nodes": list(range(6)), "at": "1 round"}]
     result = simulated(**LEARNING, network=generated("complete", 10), faults=faults)

@@ -108,3 +108,9 @@ def test_the_command_speaks_text_and_json(tmp_path):
     answer = json.loads(gossip_emu("advise", path, "--deadline", 100, "--json").stdout)
     p_out = answer["advice"]["deadline"]["p_out"]
     assert f"met from p_out {p_out:g} up" in gossip_emu("advise", path, "--deadline", 100).stdout
+
+
+def test_the_written_scenario_keeps_the_form_of_theory(tmp_path):
+    emulator.advise(BASE.changed({"protocol.theory": "paper"}), write=tmp_path / "faster.yaml")
+    protocol = emulator.load(tmp_path / "faster.yaml").protocol
+    assert (protocol.acceleration, protocol.theory) == ("chebyshev", "paper")

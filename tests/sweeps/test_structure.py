@@ -103,6 +103,36 @@ def test_a_million_nodes_are_not_drawn(monkeypatch):
     assert too_large_to_draw(BASE.changed(MILLION | smaller)) is None
 
 
+@pytest.mark.parametrize("size", [{}, MILLION], ids=["drawn", "undrawn"])
+@pytest.mark.parametrize(
+    ("changes", "key"),
+    [
+        ({"links.loss": 0.1}, "links.loss"),
+        ({"links.jitter": "1ms"}, "links.jitter"),
+        ({"protocol.rounds": 3, "protocol.max_rounds": 4}, "protocol.max_rounds"),
+        ({"network.p_in": 0, "network.p_out": 0.5, "protocol.lazy": False}, "protocol.lazy"),
+    ],
+)
+def test_a_bad_setting_is_refused_at_any_size(size, changes, key):
+    with pytest.raises(emulator.InputError, match=key):
+        emulator.predict(BASE.changed(size | changes))
+
+
+def test_an_undrawn_network_is_described_like_a_drawn_one():
+    slow = BASE.changed({"links.latency": "1ms", "links.between.latency": "9ms"})
+    drawn, undrawn = (emulator.predict(slow.changed(size)) for size in ({}, MILLION))
+    assert undrawn["protocol"] == drawn["protocol"]
+    inside, between = (700_000**2 + 300_000**2) * 1e-4, 2 * 700_000 * 300_000 * 1e-6
+    mean = (0.001 * inside + 0.009 * between) / (inside + between)
+    latency = pytest.approx({"least": 0.001, "mean": mean, "most": 0.009})
+    assert undrawn["links"] == drawn["links"] | {"latency_s": latency}
+
+
+def test_advice_names_the_papers_form_where_that_fails():
+    with pytest.raises(emulator.InputError, match=r"protocol\.theory"):
+        emulator.advise(BASE.changed(MILLION | {"protocol.theory": "paper"}))
+
+
 def test_a_graph_without_labels_gets_a_fitted_model():
     graph = nx.Graph(nx.planted_partition_graph(2, 50, 0.6, 0.02, seed=1).edges)
     summary = emulator.predict({"network": graph})

@@ -52,7 +52,7 @@ def test_a_deadline_is_met_without_waste(sizes):
 
 def test_a_deadline_in_seconds():
     blocks = planted([30, 70], 0.9, 0.01)
-    in_seconds = least_p_out(blocks, Task(), 25, lambda rounds, p_out: rounds / 4)
+    in_seconds = least_p_out(blocks, Task(), 25, lambda rounds, _: rounds / 4)
     assert in_seconds.p_out == least_p_out(blocks, Task(), 100).p_out
 
 

@@ -47,7 +47,6 @@ def test_periods_are_those_of_a_simulation(network, latency):
     links = link_table(graph, latency=latency * 0.5)
     found = predict_pairwise(graph, links, 64, 0.5, initial, 1e-8)
     assert found.periods == pytest.approx(np.median(runs), rel=0.15)
-    assert found.seconds == pytest.approx(found.periods / 2)
     assert max(runs) < found.bound
     assert found.success == pytest.approx(1) if latency == 0 else found.success < 0.2
 

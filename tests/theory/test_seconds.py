@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from emulator.theory.seconds import predict_round_times, predict_seconds, time_limits
+from emulator.theory.seconds import predict_seconds, time_limits
 from tests.theory.reference import as_graph, link_table
 
 KITE = as_graph(nx.lollipop_graph(3, 2))
@@ -42,7 +42,7 @@ def test_extrapolation_stays_with_the_full_recursion(seed, uplink):
     latency, bandwidth = rng.lognormal(size=(2, 2 * KITE.edges))
     links = link_table(KITE, latency, 0, bandwidth, 0, uplink, rng.random(KITE.nodes))
     expected = message_by_message(KITE, links, 1, 700, rng)
-    assert predict_round_times(KITE, links, 1, range(20), 0) == pytest.approx(expected[:20])
+    assert predict_seconds(KITE, links, 1, 19, 0).at(range(20)) == pytest.approx(expected[:20])
     found = predict_seconds(KITE, links, 1, 700, 0)
     assert found.time == pytest.approx(expected[-1], rel=0.005)
     assert found.interval is None

@@ -57,9 +57,7 @@ def by_p_out(blocks: Blocks, workload: Workload, deadline: Deadline) -> dict[str
         )
         return rounds if deadline.unit == "rounds" else workload.seconds(model, rounds) or 0.0
 
-    found = least_p_out(
-        blocks, workload.task, deadline.amount, lambda plain, p: cost(plain, blocks.with_p_out(p))
-    )
+    found = least_p_out(blocks, workload.task, deadline.amount, cost)
     now = cost(safe_rounds(blocks, workload.task), blocks)
     return {
         "met": now <= deadline.amount,
@@ -79,7 +77,10 @@ def by_new_links(study: AveragingStudy, deadline: Deadline) -> tuple[dict[str, A
         if rounds and not trial.accelerated:  # This start may be a lucky one.
             rounds *= max(1, trial.plain.estimate / trial.plain.rounds)
         rounds = _with_margins(rounds, trial.workload, deadline, trial.links.random)
-        return rounds if deadline.unit == "rounds" else trial.seconds(rounds) or 0.0
+        if deadline.unit == "rounds":
+            return rounds
+        seconds = trial.seconds(rounds)
+        return seconds.time if seconds else 0.0
 
     def meets(count: int) -> bool:
         return cost(count) <= deadline.amount

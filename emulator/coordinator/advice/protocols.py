@@ -1,6 +1,7 @@
 """The averaging protocols, ranked by what they would cost on one network."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from emulator.coordinator.studies.pairwise import PairwiseStudy
 from emulator.coordinator.studies.structure import limit_of
 from emulator.errors import InputError
 from emulator.networks.graph import Graph
-from emulator.scenario.averaging import Agreement, Consensus, Pairwise, PushSum
+from emulator.scenario.averaging import Averaging, Consensus, Pairwise, PushSum
 from emulator.scenario.schema import Scenario
 from emulator.theory.modes import DENSE_NODES
 
@@ -51,13 +52,12 @@ def protocol_name(spec: Spec) -> str:
 
 def rank_protocols(scenario: Scenario, own: Spec, graph: Graph | None) -> list[Option]:
     """Fastest first, then thriftiest. Without a graph, for the scenario's block model."""
-    options = []
-    for spec in _candidates(scenario, own, graph):
-        try:
+    options = [assess(scenario, own, graph)]
+    # Pairwise gossip's rounds are no rounds of the others, so only seconds can compare them.
+    pairwise = bool(graph and graph.nodes <= DENSE_NODES and options[0].time_s)
+    for spec in _alternatives(scenario, own, pairwise):
+        with suppress(InputError):  # Such as resending, on links that lose and take no time.
             options.append(assess(scenario, spec, graph))
-        except InputError:  # Such as resending, on links that lose messages and take no time.
-            if spec is own:
-                raise
     return sorted(options, key=lambda option: (option.time_s or option.rounds, option.bytes))
 
 
@@ -69,13 +69,12 @@ def assess(scenario: Scenario, spec: Spec, graph: Graph | None) -> Option:
         return _pairwise(PairwiseStudy(scenario, graph, spec))
     study = AveragingStudy(scenario, graph, spec)
     rounds = study.rounds_to_agree
-    time = study.seconds(rounds)
+    time = seconds.time if (seconds := study.seconds(rounds)) else None
     return Option(spec, rounds, time, rounds * 2 * graph.edges * study.bits / 8)
 
 
-def _candidates(scenario: Scenario, own: Spec, graph: Graph | None) -> Iterator[Spec]:
-    """The scenario's own protocol, and the others with the same task."""
-    task = {key: getattr(own, key) for key in own.model_fields_set & set(Agreement.model_fields)}
+def _alternatives(scenario: Scenario, own: Spec, pairwise: bool) -> Iterator[Spec]:
+    """The other protocols, with the same task as the scenario's own."""
     others: list[Spec] = [
         Consensus(),
         Consensus(acceleration="chebyshev"),
@@ -87,13 +86,13 @@ def _candidates(scenario: Scenario, own: Spec, graph: Graph | None) -> Iterator[
         kind and kind.settings().get("loss") for kind in (scenario.links, scenario.links.between)
     ):
         others.append(PushSum(running_sums=True))
-    # Its rounds are no rounds of the others, so only seconds can compare them.
-    if graph and graph.nodes <= DENSE_NODES and assess(scenario, own, graph).time_s:
+    if pairwise:
         others.append(Pairwise())
-    yield own
+    task = own.model_fields_set & Averaging.model_fields.keys()
     for spec in others:
         if protocol_name(spec) != protocol_name(own):
-            yield spec.model_copy(update=task)
+            shared = task & type(spec).model_fields.keys()
+            yield spec.model_copy(update={key: getattr(own, key) for key in shared})
 
 
 def _pairwise(study: PairwiseStudy) -> Option:
@@ -108,6 +107,10 @@ def _on_blocks(scenario: Scenario) -> Option:
     assert undrawn is not None
     blocks, workload = undrawn
     rounds = workload.rounds(blocks, workload.expect(blocks).rounds)
+    if rounds is None and workload.spec.theory == "paper":
+        raise InputError(
+            "protocol.theory: the paper's form sees no convergence here; remove the key"
+        )
     if rounds is None:
         raise InputError("network: theory sees no convergence at such low degrees; raise p_in")
     time = workload.seconds(blocks, rounds)

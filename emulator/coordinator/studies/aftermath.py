@@ -9,16 +9,18 @@ from scipy.sparse import csgraph
 
 from emulator.arrays import Bools
 from emulator.coordinator.job import Job
+from emulator.coordinator.studies.base import Study
 from emulator.errors import InputError
 from emulator.links.faults import FaultScript
+from emulator.links.table import LinkTable
 from emulator.networks.graph import Graph
-from emulator.theory.faults import round_length
 from emulator.theory.rounds import laplacian_extremes
+from emulator.theory.seconds import mean_delays
 
 
 class Aftermath:
-    def __init__(self, graph: Graph, script: FaultScript) -> None:
-        self._graph, self._script = graph, script
+    def __init__(self, study: Study, script: FaultScript) -> None:
+        self._study, self._graph, self._script = study, study.graph, script
         self.survivors: Bools = np.count_nonzero(script.crashes, axis=0) == 0
 
     @cached_property
@@ -27,14 +29,12 @@ class Aftermath:
         parts = _components(self._remaining)
         return parts if parts > _components(self._graph) else 1
 
-    def last_step(self, job: Job, bits: float) -> int:
+    def last_step(self, job: Job) -> int:
         """A generous limit: what the job had without faults, stretched, after the last change."""
         settings = job.settings
         allowed = settings.last_step - settings.watch_from
-        stretch = (
-            1 / 3 if self.parts > 1 else self._cuts_slowing() * self._refusals_slowing(job, bits)
-        )
-        settled = max(self._last_change(job, bits), settings.watch_from)
+        stretch = 1 / 3 if self.parts > 1 else self._cuts_slowing() * self._refusals_slowing(job)
+        settled = max(self._last_change(job), settings.watch_from)
         return settled + math.ceil(allowed * stretch)
 
     @cached_property
@@ -58,17 +58,17 @@ class Aftermath:
         present = float(np.prod(1 - script.away[np.isinf(script.end)]))
         return max(1, gap / (gap_left * weight_left)) / present**2
 
-    def _refusals_slowing(self, job: Job, bits: float) -> float:
+    def _refusals_slowing(self, job: Job) -> float:
         """On slower links, an event protocol's nodes are busy longer, and both must be free."""
         if not (period := job.settings.interval):
             return 1
         delays = [
-            np.max(table.latency + bits / table.bandwidth, initial=0)
+            np.max(table.latency + self._study.bits / table.bandwidth, initial=0)
             for table in self._script.variants(job.links)
         ]
         return float((period + 2 * max(delays)) / (period + 2 * delays[0])) ** 2
 
-    def _last_change(self, job: Job, bits: float) -> int:
+    def _last_change(self, job: Job) -> int:
         """A step by which every rule has begun, and has ended if it ever does.
 
         Churn that never ends gets the sessions for every node to have been back often enough.
@@ -77,19 +77,24 @@ class Aftermath:
         sessions = -3 * math.log(min(job.goal.epsilon or 1, 0.01)) / (1 - script.away) ** 2
         times = np.where(np.isinf(script.end), script.start + sessions * script.session, script.end)
         if not script.in_rounds.all():
-            step = job.settings.interval or self._shortest_round(job, bits)
+            step = job.settings.interval or self._shortest_round(job)
             times = np.where(script.in_rounds, times, 1.2 * times / step)
         return math.ceil(times.max())
 
-    def _shortest_round(self, job: Job, bits: float) -> float:
-        tables = self._script.variants(job.links)
-        lengths = [round_length(self._graph, table, bits, job.settings.seed) for table in tables]
+    def _shortest_round(self, job: Job) -> float:
+        lengths = [self._round_length(table) for table in self._script.variants(job.links)]
         if not any(lengths):
             raise InputError(
                 f"faults.{self._script.in_rounds.argmin()}: how long a round takes is not known"
                 " before the run; count rounds, like at: 20 rounds, or set protocol.max_rounds"
             )
         return min(filter(None, lengths))
+
+    def _round_length(self, links: LinkTable) -> float:
+        """Where theory cannot tell, rounds are no quicker than one message that is passed on."""
+        if (length := self._study.round_length(links)) is not None:
+            return length
+        return float(mean_delays(links, self._study.bits).mean() + links.compute.mean())
 
 
 def _components(graph: Graph) -> int:

@@ -1,12 +1,12 @@
 """What studies share whose nodes start with values and should end with a common one."""
 
-from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from emulator.arrays import Floats
+from emulator.arrays import Array, Floats, Ints
 from emulator.coordinator.capacity import check_state
 from emulator.coordinator.job import Goal, Job, thinning_steps
 from emulator.coordinator.measurement import Measurement
@@ -15,7 +15,6 @@ from emulator.errors import InputError
 from emulator.networks.graph import Graph
 from emulator.networks.node_tables import read_node_values, row_a_node
 from emulator.randomness import generator
-from emulator.runtime.assignment import Settings
 from emulator.scenario.averaging import Agreement
 from emulator.scenario.schema import Scenario
 
@@ -33,12 +32,10 @@ class AgreementStudy(Study):
 
     def __init__(self, scenario: Scenario, graph: Graph, spec: Agreement) -> None:
         super().__init__(scenario, graph)
-        if spec.rounds is not None and spec.max_rounds is not None:
-            raise InputError("protocol.max_rounds: has no effect beside rounds; remove one of them")
+        refuse_idle_limit(spec)
         self.spec = spec
         self.initial = initial_values(spec, graph, scenario.seed)
         self.bits = 64 * self.initial.shape[1]
-        """The payload of one message."""
 
     @property
     def influence(self) -> Floats:
@@ -56,37 +53,45 @@ class AgreementStudy(Study):
 
     def findings(self, measurement: Measurement) -> Findings:
         assert measurement.estimates is not None
-        first, offset = self._limit()
+        first, offset = self._limit
         models = measurement.estimates + offset + first
         return Findings({"measured": {"value": models[0, :MOST_SUMMARY_VALUES]}}, models)
 
     def why_no_agreement(self) -> str | None:
         return "protocol.max_rounds was reached"
 
+    @cached_property
     def _limit(self) -> tuple[Floats, Floats]:
         """As the first row and the distance from it, so that equal rows have no error at all."""
         return self.initial[0], np.average(self.initial - self.initial[0], 0, self.influence)
 
-    def _job(self, protocol: str, parameters: dict[str, Any], bound: float, **more: Any) -> Job:
-        """The job for a protocol that should agree within `bound` steps."""
-        spec, (first, offset) = self.spec, self._limit()
-        last = spec.rounds if spec.rounds is not None else spec.max_rounds or int(3 * bound) + 100
-        settings = Settings(
-            protocol=protocol,
-            parameters=parameters,
-            seed=self.scenario.seed,
-            network_size=self.graph.nodes,
-            last_step=last,
+    def _given(self, ids: Ints | int) -> dict[str, Array]:
+        first, offset = self._limit
+        return {"initial": self.initial[ids] - first - offset}
+
+    def _job(
+        self, protocol: str, parameters: dict[str, Any], last: int, confirm: int = 0, **more: Any
+    ) -> Job:
+        """The steps that `confirm` an agreement may come after the `last`."""
+        return self._new_job(
+            protocol,
+            parameters,
+            Goal(self.spec.epsilon if self.spec.rounds is None else None),
+            self._given,
+            last_step=last + confirm,
+            confirm=confirm,
             sampled_steps=thinning_steps(last),
-            shaped=self.links.shaped,
+            **more,
         )
-        return Job(
-            replace(settings, **more),
-            Goal(spec.epsilon if spec.rounds is None else None),
-            self.graph,
-            self.links,
-            lambda ids: {"initial": self.initial[ids] - first - offset},
-        )
+
+
+def last_round(spec: Agreement, default: int) -> int:
+    return spec.rounds if spec.rounds is not None else spec.max_rounds or default
+
+
+def refuse_idle_limit(spec: Agreement) -> None:
+    if spec.rounds is not None and spec.max_rounds is not None:
+        raise InputError("protocol.max_rounds: has no effect beside rounds; remove one of them")
 
 
 def initial_values(spec: Agreement, graph: Graph, seed: int) -> Floats:

@@ -9,8 +9,14 @@ import numpy as np
 from emulator.arrays import Floats, Ints
 from emulator.coordinator.job import Job
 from emulator.coordinator.studies import structure
-from emulator.coordinator.studies.agreement import MOST_SUMMARY_VALUES, AgreementStudy
-from emulator.coordinator.studies.base import Columns, Sections
+from emulator.coordinator.studies.agreement import MOST_SUMMARY_VALUES, AgreementStudy, last_round
+from emulator.coordinator.studies.base import (
+    Columns,
+    Sections,
+    ample_rounds,
+    describe_seconds,
+    refuse_idle_loss,
+)
 from emulator.errors import InputError
 from emulator.machine import check_memory
 from emulator.networks.graph import Graph
@@ -18,16 +24,15 @@ from emulator.scenario.averaging import Consensus, PushSum
 from emulator.scenario.links import Attributes
 from emulator.scenario.networks import BlockModel
 from emulator.scenario.schema import Scenario
-from emulator.theory.chebyshev import ChebyshevPrediction, predict_chebyshev
+from emulator.theory.chebyshev import CONFIRMING_ROUNDS, ChebyshevPrediction, predict_chebyshev
 from emulator.theory.ensemble.blocks import Blocks
 from emulator.theory.ensemble.explain import explain_graph
 from emulator.theory.ensemble.predict import MOST_BLOCKS
 from emulator.theory.rounds import RoundsPrediction, predict_rounds
 from emulator.theory.running_sums import rounds_under_loss
+from emulator.theory.seconds import Seconds
 
 _CURVE_POINTS = 60
-_CONFIRMING_ROUNDS = 10
-"""Accelerated errors oscillate, so a first dip below epsilon proves nothing."""
 _QUICK_BLOCKS, _QUICK_EDGES = 20, 20_000
 """A run makes time for the theory of this many communities, and for a fit to this many edges."""
 _MOST_FITTED_EDGES = 2_000_000
@@ -43,28 +48,12 @@ class AveragingStudy(AgreementStudy):
             self.workload = replace(self.workload, links=None)
         self.mixing, self.bits = self.workload.task.mixing, self.workload.bits
         self.resends = self.workload.resends
-        self.lazy = isinstance(spec, Consensus) and self._decide_laziness(spec)
+        self.lazy = self.workload.decide_laziness(graph, self.notes)
         if self.resends:
-            self.refuse_idle_loss()
+            refuse_idle_loss(self.links)
         else:  # Three arrays with a message for each link.
             size = 3 * 2 * graph.edges * self.bits / 8
             check_memory("protocol.running_sums", "the totals last heard on each link", size)
-
-    def _decide_laziness(self, spec: Consensus) -> bool:
-        if spec.acceleration or not self._oscillates:
-            return bool(spec.lazy)
-        if spec.lazy is False:
-            raise InputError(
-                "protocol.lazy: the network is bipartite, so values would oscillate for ever;"
-                " leave lazy out, or set protocol.weights: metropolis"
-            )
-        if spec.lazy is None:
-            self.notes.append("The network is bipartite, so nodes move only half way each round.")
-        return True
-
-    @property
-    def _oscillates(self) -> bool:
-        return self.mixing == "neighbour" and self.graph.bipartite
 
     @property
     def influence(self) -> Floats:
@@ -75,15 +64,14 @@ class AveragingStudy(AgreementStudy):
     @cached_property
     def plain(self) -> RoundsPrediction:
         """The mixing alone: no acceleration, and no message lost for good."""
-        lazy = self.lazy or self._oscillates
+        lazy = self.lazy or self.workload.task.oscillates_on(self.graph)
         return predict_rounds(self.graph, self.mixing, self.initial, self.spec.epsilon, lazy=lazy)
 
     @cached_property
     def accelerated(self) -> ChebyshevPrediction | None:
         if not (isinstance(self.spec, Consensus) and self.spec.acceleration):
             return None
-        arguments = self.graph, self.spec.weights, self.initial, self.spec.epsilon
-        return predict_chebyshev(*arguments, confirm=_CONFIRMING_ROUNDS)
+        return predict_chebyshev(self.graph, self.spec.weights, self.initial, self.spec.epsilon)
 
     @cached_property
     def rounds_to_agree(self) -> int:
@@ -93,14 +81,13 @@ class AveragingStudy(AgreementStudy):
             return self.plain.rounds
         return rounds_under_loss(self.graph, self.plain, self.links.loss, self.spec.epsilon)
 
-    def seconds(self, rounds: int) -> float | None:
-        """How long these rounds take, if anything takes time."""
-        time: float | None = self.predict_time(self.bits, rounds, resend=self.resends)["time_s"]
-        return time
-
     @property
     def _predicted_rounds(self) -> int:
         return self.rounds_to_agree if self.spec.rounds is None else self.spec.rounds
+
+    @cached_property
+    def _predicted_seconds(self) -> Seconds | None:
+        return self.seconds(self._predicted_rounds)
 
     def _errors_at(self, rounds: Ints) -> Floats:
         if self.accelerated:
@@ -111,9 +98,7 @@ class AveragingStudy(AgreementStudy):
 
     def describe(self) -> Sections:
         sections = super().describe()
-        sections["protocol"] |= self.workload.describe()
-        if isinstance(self.spec, Consensus):
-            sections["protocol"]["lazy"] = self.lazy
+        sections["protocol"] |= self.workload.describe(self.lazy)
         return sections
 
     def predict(self, thorough: bool = False) -> Sections:
@@ -123,7 +108,7 @@ class AveragingStudy(AgreementStudy):
         communities = self._communities(thorough)
         predicted = {
             "rounds": rounds,
-            **self.predict_time(self.bits, rounds, resend=self.resends),
+            **describe_seconds(self._predicted_seconds),
             "value": plain.value[:MOST_SUMMARY_VALUES],
             "lambda2": plain.lambda2,
             "lambda_max": plain.lambda_max,
@@ -162,31 +147,26 @@ class AveragingStudy(AgreementStudy):
         timed = self._stated_times
         if trusted and structure.communities_limit(communities.get("ensemble", {}), timed):
             return "communities"
-        return structure.main_delay(self.graph, self.links, self.bits) if timed else None
+        return self._main_delay()
 
     def job(self) -> Job:
-        bound = max(self.plain.bound, self.rounds_to_agree)
+        bound = max(0 if self.accelerated else self.plain.bound, self.rounds_to_agree)
+        last = last_round(self.spec, ample_rounds(bound))
         if isinstance(self.spec, PushSum):
             name = "PushSum" if self.resends else "RunningSums"
-            return self._job(f"emulator.protocols.push_sum:{name}", {}, bound)
+            return self._job(f"emulator.protocols.push_sum:{name}", {}, last)
         parameters: dict[str, Any] = {"weights": self.mixing, "lazy": self.lazy}
         if not self.accelerated:
-            return self._job("emulator.protocols.consensus:Consensus", parameters, bound)
-        job = self._job(
-            "emulator.protocols.consensus:Chebyshev",
-            parameters | {"interval": self.accelerated.interval},
-            self.rounds_to_agree,
-        )
-        if self.spec.rounds is not None:
-            return job
-        last = job.settings.last_step + _CONFIRMING_ROUNDS  # They do not count against max_rounds.
-        settings = replace(job.settings, confirm=_CONFIRMING_ROUNDS, last_step=last)
-        return replace(job, settings=settings)
+            return self._job("emulator.protocols.consensus:Consensus", parameters, last)
+        parameters["interval"] = self.accelerated.interval
+        confirm = CONFIRMING_ROUNDS if self.spec.rounds is None else 0
+        return self._job("emulator.protocols.consensus:Chebyshev", parameters, last, confirm)
 
     @cached_property
     def predicted_tables(self) -> dict[str, Columns]:
         last = self._predicted_rounds
         rounds = np.unique(np.linspace(0, last, _CURVE_POINTS).round().astype(int))
         curve = {"round": rounds, "error": self._errors_at(rounds)}
-        curve |= self.predict_times(self.bits, rounds, resend=self.resends)
+        if seconds := self._predicted_seconds:
+            curve["time_s"] = seconds.at(rounds)
         return {"prediction": curve}

@@ -2,15 +2,14 @@
 
 import inspect
 import pkgutil
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from emulator.arrays import Array, Ints
-from emulator.coordinator.job import Job, thinning_steps
+from emulator.coordinator.job import Job
 from emulator.coordinator.measurement import Measurement
-from emulator.coordinator.studies.agreement import MOST_SUMMARY_VALUES, AgreementStudy
-from emulator.coordinator.studies.base import Findings, Sections
+from emulator.coordinator.studies.agreement import MOST_SUMMARY_VALUES, AgreementStudy, last_round
+from emulator.coordinator.studies.base import Findings, Sections, refuse_idle_loss
 from emulator.errors import InputError, describe_error
 from emulator.links.timing import least_delay
 from emulator.networks.graph import Graph
@@ -19,9 +18,6 @@ from emulator.protocols.rounds import RoundProtocol
 from emulator.runtime.user_code import installed, read_sources
 from emulator.scenario.custom import Custom
 from emulator.scenario.schema import Scenario
-
-if TYPE_CHECKING:
-    from emulator.coordinator.studies.learning.holdings import Holdings
 
 _PERIOD = 0.1
 _MOST_ROUNDS = 10_000
@@ -42,9 +38,16 @@ class CustomStudy(AgreementStudy):
         if self.in_rounds and spec.period:
             raise InputError(f"protocol.period: {spec.kind} has rounds of its own; remove the key")
         self.period = 0.0 if self.in_rounds else spec.period or _PERIOD
-        self.resends: bool = getattr(protocol, "resends", True)
-        self.holdings = _holdings(scenario, graph)
-        self.notes += self.holdings.notes if self.holdings else []
+        self.resends = getattr(protocol, "resends", True)
+        if scenario.data is None:
+            return
+        if scenario.data.split_test:
+            raise InputError(
+                "data.split_test: your protocol gets training rows only; remove the key"
+            )
+        from emulator.coordinator.studies.learning.holdings import Holdings
+
+        self.hold(Holdings(scenario, graph))
 
     def describe(self) -> Sections:
         sections = super().describe()
@@ -53,31 +56,22 @@ class CustomStudy(AgreementStudy):
             "parameters": self.spec.parameters,
             "period_s": self.period or None,
         }
-        return sections | ({"data": self.holdings.describe()} if self.holdings else {})
-
-    def save_input(self, folder: Path) -> dict[str, Any]:
-        sections = super().save_input(folder)
-        return self.holdings.save_input(sections, folder) if self.holdings else sections
+        return sections
 
     def predict(self) -> Sections:
         return {"predicted": {"rounds": self.spec.rounds, "time_s": None}}
 
     def job(self) -> Job:
         if self.resends:
-            self.refuse_idle_loss()
-        spec = self.spec
-        last = spec.rounds if spec.rounds is not None else spec.max_rounds or _MOST_ROUNDS
-        job = self._job(
-            spec.kind,
-            spec.parameters,
-            bound=0,
-            last_step=last,
-            sampled_steps=thinning_steps(last),
+            refuse_idle_loss(self.links)
+        return self._job(
+            self.spec.kind,
+            self.spec.parameters,
+            last_round(self.spec, _MOST_ROUNDS),
             gauge="box",
             interval=self.period,
             lookahead=least_delay(self.links),
         )
-        return replace(job, data=self._given)
 
     def findings(self, measurement: Measurement) -> Findings:
         models = measurement.estimates
@@ -93,16 +87,6 @@ class CustomStudy(AgreementStudy):
 
     def _given(self, ids: Ints | int) -> dict[str, Array]:
         return {"initial": self.initial[ids]} | (self.holdings.shard(ids) if self.holdings else {})
-
-
-def _holdings(scenario: Scenario, graph: Graph) -> "Holdings | None":
-    if scenario.data is None:
-        return None
-    if scenario.data.split_test:
-        raise InputError("data.split_test: your protocol gets training rows only; remove the key")
-    from emulator.coordinator.studies.learning.holdings import Holdings
-
-    return Holdings(scenario, graph)
 
 
 def _find_class(kind: str, folder: Path) -> type[Any]:

@@ -33,7 +33,7 @@ class StudyWithFaults(Study):
         self.scenario, self.graph, self.links = study.scenario, study.graph, study.links
         self.notes, self.warnings, self.modules = study.notes, study.warnings, study.modules
         self._script = script = build_script(self.scenario.faults, self.graph, self.scenario.seed)
-        self._aftermath = Aftermath(self.graph, script)
+        self._aftermath = Aftermath(study, script)
         if script.cuts.any() and getattr(self.scenario.protocol, "acceleration", None):
             raise InputError(
                 "protocol.acceleration: it is tuned to the whole network, and can diverge when"
@@ -64,7 +64,12 @@ class StudyWithFaults(Study):
             predicted = {key: None if key.endswith(_TIMED) else without[key] for key in without}
             if without.get("rounds") is not None:
                 predicted["time_s"] = seconds_under_speed_changes(
-                    self.graph, self.links, script, self._bits, without["rounds"], settings.seed
+                    self.graph,
+                    self.links,
+                    script,
+                    self._study.round_length,
+                    without["rounds"],
+                    settings.seed,
                 )
         else:
             if self._plain_job.goal.epsilon is None:
@@ -74,7 +79,7 @@ class StudyWithFaults(Study):
 
     def job(self) -> Job:
         job, script = self._plain_job, self._script
-        self.scenario, settings = self._study.scenario, job.settings
+        settings = job.settings
         if job.contacts:
             job = replace(job, contacts=disturb(job, job.contacts, script))
             self._warn_of_late_changes(settings)
@@ -90,7 +95,7 @@ class StudyWithFaults(Study):
             settings = replace(settings, gauge="box")
         chosen_limit = getattr(self.scenario.protocol, "max_rounds", None)
         if job.goal.epsilon is not None and not (chosen_limit or job.contacts):
-            last = self._aftermath.last_step(job, self._bits)
+            last = self._aftermath.last_step(job)
             later = [step for step in thinning_steps(last) if step > settings.last_step]
             settings = replace(
                 settings, last_step=last, sampled_steps=[*settings.sampled_steps, *later]
@@ -126,10 +131,6 @@ class StudyWithFaults(Study):
     @cached_property
     def _plain_job(self) -> Job:
         return self._study.job()
-
-    @property
-    def _bits(self) -> float:
-        return float(getattr(self._study, "bits", 0))
 
     @property
     def _apart(self) -> str:

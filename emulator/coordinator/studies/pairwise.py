@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from emulator.coordinator.job import Job
-from emulator.coordinator.studies.agreement import MOST_SUMMARY_VALUES, AgreementStudy
-from emulator.coordinator.studies.base import Sections
+from emulator.coordinator.studies.agreement import MOST_SUMMARY_VALUES, AgreementStudy, last_round
+from emulator.coordinator.studies.base import Sections, ample_rounds, refuse_idle_loss
 from emulator.links.timing import least_delay
 from emulator.networks.graph import Graph
 from emulator.scenario.averaging import Pairwise
@@ -22,8 +22,8 @@ class PairwiseStudy(AgreementStudy):
 
     def __init__(self, scenario: Scenario, graph: Graph, spec: Pairwise) -> None:
         super().__init__(scenario, graph, spec)
-        self.refuse_idle_loss()
         links = self.links
+        refuse_idle_loss(links)
         delays = links.latency + self.bits / np.minimum(links.bandwidth, links.uplink)
         delays = delays / (1 - links.loss) + links.compute[graph.senders]
         exchange = 2 * float(np.mean(delays)) if len(delays) else 0
@@ -65,7 +65,7 @@ class PairwiseStudy(AgreementStudy):
         return self._job(
             "emulator.protocols.pairwise:Pairwise",
             {"period": self.period},
-            self.prediction.bound,
+            last_round(self.spec, ample_rounds(self.prediction.bound)),
             interval=self.period,
             lookahead=least_delay(self.links),
         )

@@ -1,12 +1,11 @@
 """What community structure alone says of an averaging scenario: the `ensemble` section."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from emulator.arrays import Floats
-from emulator.links.table import LinkTable
+from emulator.errors import InputError
 from emulator.networks.graph import Graph
 from emulator.scenario.averaging import Agreement, Consensus, PushSum
 from emulator.scenario.links import Attributes
@@ -17,10 +16,6 @@ from emulator.theory.ensemble.faster import accelerated_rounds, lossy_rounds
 from emulator.theory.ensemble.predict import EnsemblePrediction, predict_ensemble
 from emulator.theory.ensemble.rounds import Task
 from emulator.theory.ensemble.seconds import BlockLinks, LinkSettings, ensemble_seconds
-from emulator.theory.seconds import time_limits
-
-_TELLING_ROUNDS = 16
-"""Enough to see what a round's time is spent on."""
 
 
 @dataclass(frozen=True)
@@ -57,13 +52,24 @@ class Workload:
 
     @property
     def timed(self) -> bool:
-        if self.links is None:
-            return False
-        kinds = self.links.inside, self.links.between
-        limited = min(self.links.uplink, *(kind.bandwidth for kind in kinds)) < np.inf
-        return bool(limited or self.links.compute or any(kind.latency for kind in kinds))
+        return self.links is not None and self.links.table(np.array([False, True]), 1).shaped
 
-    def describe(self) -> dict[str, Any]:
+    def decide_laziness(self, network: Graph | Blocks, notes: list[str]) -> bool:
+        """As the scenario says, or else as the network needs."""
+        if not isinstance(self.spec, Consensus):
+            return False
+        if self.accelerated or not self.task.oscillates_on(network):
+            return bool(self.spec.lazy)
+        if self.spec.lazy is False:
+            raise InputError(
+                "protocol.lazy: the network is bipartite, so values would oscillate for ever;"
+                " leave lazy out, or set protocol.weights: metropolis"
+            )
+        if self.spec.lazy is None:
+            notes.append("The network is bipartite, so nodes move only half way each round.")
+        return True
+
+    def describe(self, lazy: bool) -> dict[str, Any]:
         """The keys of the summary's `protocol` that tell the variants apart."""
         if isinstance(self.spec, PushSum):
             return {"running_sums": self.spec.running_sums, "limit": limit_of(self.spec)}
@@ -71,6 +77,7 @@ class Workload:
             "weights": self.spec.weights,
             "acceleration": self.spec.acceleration,
             "limit": limit_of(self.spec),
+            "lazy": lazy,
         }
 
     def expect(self, blocks: Blocks) -> EnsemblePrediction:
@@ -142,13 +149,6 @@ def communities_limit(ensemble: dict[str, Any], timed: bool) -> bool:
         return False
     rounds, plateau = ensemble["rounds"], ensemble["plateau_rounds"]
     return not (timed and rounds and plateau) or rounds >= 2 * plateau
-
-
-def main_delay(graph: Graph, links: LinkTable, bits: float) -> str:
-    """What a round's time is mostly spent on, at mean delays."""
-    steady: Floats = np.broadcast_to(0.0, links.loss.shape)
-    links = replace(links, jitter=steady, loss=steady)
-    return time_limits(graph, links, bits, _TELLING_ROUNDS, seed=0).main
 
 
 def _prevalence(blocks: Blocks) -> float | None:

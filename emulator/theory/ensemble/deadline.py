@@ -35,9 +35,9 @@ def least_p_out(
     blocks: Blocks,
     task: Task,
     deadline: float,
-    seconds: Callable[[float, float], float] | None = None,
+    convert: Callable[[float, Blocks], float] = lambda rounds, _: rounds,
 ) -> DeadlineAdvice:
-    """Meet a deadline in rounds, or in seconds if `seconds(rounds, p_out)` converts them."""
+    """`convert` turns the task's rounds on a model into the deadline's unit, such as seconds."""
     densest = float(blocks.probabilities.diagonal().max())
     if blocks.count == 1 or densest == 0:
         raise InputError("network: advice on p_out needs two or more communities, and p_in above 0")
@@ -45,8 +45,8 @@ def least_p_out(
 
     @cache
     def cost(p_out: float) -> float:
-        rounds = safe_rounds(blocks.with_p_out(p_out), task)
-        return seconds(rounds, p_out) if seconds and math.isfinite(rounds) else rounds
+        model = blocks.with_p_out(p_out)
+        return convert(safe_rounds(model, task), model)
 
     # Scan before bisecting: on a shared uplink, more links can cost more time than they save.
     smallest = float(blocks.sizes.min())

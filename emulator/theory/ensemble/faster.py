@@ -18,7 +18,7 @@ def accelerated_rounds(blocks: Blocks, task: Task, plain: float) -> float:
     lowest = max(1 - spectrum.lambda_max, -1)
     if task.mixing == "metropolis":  # The weight that nodes keep lifts the lower end.
         lowest /= 2
-    lazy = task.mixing == "neighbour" and blocks.bipartite
+    lazy = task.oscillates_on(blocks)
     highest = 1 - spectrum.lambda2 if lazy else _slowest_rate(spectrum, task, plain)
     angle = math.acosh((2 - lowest - highest) / max(highest - lowest, 1e-9))
     return min(math.acosh(1 / task.epsilon) / angle + 0.5, plain)

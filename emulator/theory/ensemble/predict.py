@@ -47,7 +47,7 @@ def _remembered(sizes: bytes, probabilities: bytes, task: Task, form: Form) -> E
     if blocks.nodes == 1:
         return EnsemblePrediction(0.0, 0.0, None, None, None, 0, ())
     check_blocks(blocks)
-    task = replace(task, lazy=task.lazy or (task.mixing == "neighbour" and blocks.bipartite))
+    task = replace(task, lazy=task.lazy or task.oscillates_on(blocks))
     spectrum = BlockSpectrum(blocks, form)
     rounds = median_rounds(spectrum, task)
     slowed = len(spectrum.below) > 1 and rounds.between > rounds.within

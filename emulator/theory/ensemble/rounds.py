@@ -12,6 +12,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri, pdtrik
 
 from emulator.arrays import Floats
+from emulator.networks.graph import Graph
 from emulator.theory.ensemble.blocks import Blocks, block_modes, lambda2_factor
 from emulator.theory.ensemble.spectrum import BlockSpectrum
 from emulator.theory.mixing import Mixing
@@ -33,6 +34,10 @@ class Task:
     epsilon: float = 1e-10
     dimension: int = 1
     lazy: bool = False
+
+    def oscillates_on(self, network: Graph | Blocks) -> bool:
+        """Whether only a lazy mixing converges there."""
+        return self.mixing == "neighbour" and network.bipartite
 
 
 @dataclass(frozen=True)

@@ -17,5 +17,5 @@ def sample_predictions(blocks: Blocks, task: Task, samples: int) -> Iterator[Rou
         rng = generator(0, "ensemble sample", sample)
         graph = blocks.draw(rng)
         initial = rng.random((graph.nodes, min(task.dimension, _MOST_SAMPLED_COLUMNS)))
-        lazy = task.lazy or (task.mixing == "neighbour" and graph.bipartite)
+        lazy = task.lazy or task.oscillates_on(graph)
         yield predict_rounds(graph, task.mixing, initial, task.epsilon, lazy=lazy, dense_nodes=150)

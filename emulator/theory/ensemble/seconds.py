@@ -40,6 +40,17 @@ class BlockLinks:
         inside, between = (replace(kind, **settings) for kind in (self.inside, self.between))
         return replace(self, inside=inside, between=between)
 
+    def table(self, between: Bools, nodes: int) -> LinkTable:
+        """For links of which `between` marks those that join two communities."""
+        settings = {
+            name: np.where(between, getattr(self.between, name), inside)
+            for name, inside in asdict(self.inside).items()
+        }
+        compute = np.full(nodes, self.compute)
+        return LinkTable(
+            **settings, uplink=self.uplink, compute=compute, processor_factor=np.zeros(nodes)
+        )
+
 
 def ensemble_seconds(blocks: Blocks, links: BlockLinks, bits: float, rounds: float) -> float:
     """The time of that many rounds. For a protocol that does not resend, pass no loss.
@@ -51,7 +62,7 @@ def ensemble_seconds(blocks: Blocks, links: BlockLinks, bits: float, rounds: flo
         return rounds * links.compute
     if (links.random or math.isfinite(links.uplink)) and blocks.edges <= _MOST_SAMPLED_EDGES:
         return _drawn(blocks, links, bits, rounds)
-    table = _table(links, blocks.within == 0, blocks.count)
+    table = links.table(blocks.within == 0, blocks.count)
     on_uplink = bits / links.uplink
     sending = np.maximum(bits / table.bandwidth, on_uplink)
     # The copy for a block's last node leaves after those for all earlier nodes.
@@ -70,19 +81,8 @@ def _drawn(blocks: Blocks, links: BlockLinks, bits: float, rounds: float) -> flo
     assert graph.communities is not None
     between = graph.communities[graph.senders] != graph.communities[graph.receivers]
     whole = math.ceil(rounds)
-    seconds = predict_seconds(graph, _table(links, between, graph.nodes), bits, whole, seed=0)
+    seconds = predict_seconds(graph, links.table(between, graph.nodes), bits, whole, seed=0)
     return seconds.time * rounds / whole
-
-
-def _table(links: BlockLinks, between: Bools, nodes: int) -> LinkTable:
-    settings = {
-        name: np.where(between, getattr(links.between, name), inside)
-        for name, inside in asdict(links.inside).items()
-    }
-    compute = np.full(nodes, links.compute)
-    return LinkTable(
-        **settings, uplink=links.uplink, compute=compute, processor_factor=np.zeros(nodes)
-    )
 
 
 def _longest_path(

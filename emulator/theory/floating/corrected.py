@@ -9,16 +9,11 @@ import numpy as np
 from emulator.arrays import Floats
 from emulator.errors import InputError
 from emulator.theory.floating.encounters import Encounters
-from emulator.theory.floating.mean_field import (
-    balanced_share,
-    busy_share,
-    fixed_point,
-    solve_delayed,
-)
+from emulator.theory.floating.mean_field import Balance, busy_share, solve_balance, solve_delayed
 from emulator.theory.floating.parameters import Parameters
 from emulator.theory.floating.prediction import (
     NOTHING_HELD,
-    Holdings,
+    Contents,
     Prediction,
     newer_held,
     poisson_staleness,
@@ -27,15 +22,6 @@ from emulator.theory.floating.queues import Queues, priority_queues
 
 MOST_CHAIN_STATES = 20_000
 _CHAIN_AGES = 500
-
-
-class _Exchange(NamedTuple):
-    availability: float
-    busy: float
-    success: float
-    """The chance that a listed instance arrives."""
-    copying: float
-    """How often a node that holds an instance passes it to a subscriber."""
 
 
 class _Epidemic(NamedTuple):
@@ -72,15 +58,15 @@ def _predict(
     encounters: Encounters,
     solve: Callable[[_Epidemic], tuple[Floats, Floats]],
 ) -> Prediction:
-    exchange = _balance(parameters, encounters)
-    queues = _queues(parameters, encounters, exchange)
-    holdings = NOTHING_HELD
+    balance = _balance(parameters, encounters)
+    queues = _queues(parameters, encounters, balance)
+    contents = NOTHING_HELD
     if queues.train_delay < parameters.lifetime:
         subscribers = encounters.nodes * parameters.share
         epidemic = _Epidemic(
             subscribers,
             min(parameters.observers, subscribers),
-            exchange.copying,
+            balance.copying,
             encounters.leave_rate,
             queues.merge_delay,
             (queues.train_delay, parameters.lifetime),
@@ -88,11 +74,11 @@ def _predict(
         ages, spread = solve(epidemic)
         newer = newer_held(parameters, ages, spread)
         stored = parameters.subscribed * min(parameters.capacity, float(newer[-1]))
-        holdings = Holdings(stored, poisson_staleness(ages, newer), ages, spread)
-    return Prediction(exchange.availability, exchange.busy, queues, holdings)
+        contents = Contents(stored, poisson_staleness(ages, newer), ages, spread)
+    return Prediction(balance.availability, balance.busy, queues, contents)
 
 
-def _balance(parameters: Parameters, encounters: Encounters) -> _Exchange:
+def _balance(parameters: Parameters, encounters: Encounters) -> Balance:
     contact_rate, leaving = encounters.contact_rate, encounters.leave_rate
     subscribers = encounters.nodes * parameters.share
     seeding = parameters.observation_rate * min(parameters.observers / subscribers, 1)
@@ -101,7 +87,7 @@ def _balance(parameters: Parameters, encounters: Encounters) -> _Exchange:
     needed = parameters.setup_time + lengths * parameters.transfer_time
     times, arriving = encounters.mean_up_to(needed), np.cumsum(encounters.lasting(needed)) / lengths
 
-    def at(availability: float) -> _Exchange:
+    def at(availability: float) -> Balance:
         listed = parameters.share**2 * availability
         time = float(_binomial(len(lengths), listed)[1:] @ times)
         # Beside a given instance, the list may hold the peer's, and two of each other model.
@@ -109,9 +95,9 @@ def _balance(parameters: Parameters, encounters: Encounters) -> _Exchange:
         success = float(others @ arriving)
         busy = busy_share(1 / (2 * contact_rate * time) + leaving / contact_rate)
         copying = contact_rate * (1 - busy) ** 2 * success * parameters.share
-        return _Exchange(availability, busy, success, copying)
+        return Balance(availability, busy, success, copying)
 
-    return at(fixed_point(lambda share: balanced_share(at(share).copying, seeding, leaving)))
+    return solve_balance(at, seeding, leaving)
 
 
 def _binomial(trials: int, chance: float) -> Floats:
@@ -123,9 +109,9 @@ def _binomial(trials: int, chance: float) -> Floats:
     return np.asarray(np.exp(ways + xlogy(hits, chance) + xlog1py(trials - hits, -chance)))
 
 
-def _queues(parameters: Parameters, encounters: Encounters, exchange: _Exchange) -> Queues:
-    merge_rate = parameters.subscribed * exchange.availability * exchange.copying
-    arrives = parameters.share**2 * exchange.availability * exchange.success
+def _queues(parameters: Parameters, encounters: Encounters, balance: Balance) -> Queues:
+    merge_rate = parameters.subscribed * balance.availability * balance.copying
+    arrives = parameters.share**2 * balance.availability * balance.success
     return priority_queues(parameters, encounters, merge_rate, (parameters.models - 1) * arrives)
 
 

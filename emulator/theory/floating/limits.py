@@ -58,12 +58,9 @@ def highest_observation_rate(
 
 
 def learning_capacity(
-    parameters: Parameters,
-    encounters: Encounters,
-    predict: Predictor = predict_corrected,
-    model_size: float | None = None,
+    parameters: Parameters, encounters: Encounters, predict: Predictor = predict_corrected
 ) -> Capacity:
-    """The best stable choice of models and, unless it is given, of their size.
+    """The best stable choice of models and of their size.
 
     A small model travels best but may be too small to hold what it meets, so both ends lose.
     """
@@ -74,16 +71,13 @@ def learning_capacity(
 
     def seconds(models: int, size: float) -> float:
         found = predict(replace(parameters, models=models, model_size=size), encounters)
-        stored = found.holdings.stored if found.queues.stable else 0.0
+        stored = found.contents.stored if found.queues.stable else 0.0
         return stored / (models * parameters.observation_rate)
 
-    counts = _model_counts(256, 9)
-    if model_size is not None:
-        return best(counts, np.array([model_size]))
     # Room for more than all live observations gains nothing.
     most = math.ceil(parameters.observation_rate * parameters.lifetime)
     rooms = np.unique(np.geomspace(1, most, 16).round())
-    rough = best(counts, rooms * parameters.bits_per_observation)
+    rough = best(_model_counts(256, 9), rooms * parameters.bits_per_observation)
     room, step = rough.model_size / parameters.bits_per_observation, most ** (1 / 15)
     nearby = np.unique(np.ceil(np.geomspace(room / step, room * step, 25)))
     return max(rough, best([rough.models], nearby * parameters.bits_per_observation))

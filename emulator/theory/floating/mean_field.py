@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,23 +13,37 @@ _MOST_STEPS = 20_000
 _GROWTH_PER_STEP = 0.1
 
 
+class Balance(NamedTuple):
+    """The state of the exchanges at one availability."""
+
+    availability: float
+    busy: float
+    success: float
+    """The chance that a listed instance arrives."""
+    copying: float
+    """How often a node that holds an instance passes it to a subscriber."""
+
+
 def busy_share(freeing: float) -> float:
     """The root in (0, 1] of b^2 - 2Kb + 1 with K = 1 + freeing, without cancellation."""
     return 1 / (1 + freeing + math.sqrt(freeing * (2 + freeing)))
 
 
-def balanced_share(copying: float, seeding: float, leaving: float) -> float:
+def _balanced_share(copying: float, seeding: float, leaving: float) -> float:
     """The share a at which (copying a + seeding)(1 - a) = leaving a."""
     surplus = copying - seeding - leaving
     root = math.sqrt(surplus**2 + 4 * copying * seeding)
     return (surplus + root) / (2 * copying) if surplus > 0 else 2 * seeding / (root - surplus)
 
 
-def fixed_point(update: Callable[[float], float]) -> float:
-    """The availability in (0, 1] that `update` leaves as it is."""
+def solve_balance(at: Callable[[float], Balance], seeding: float, leaving: float) -> Balance:
+    """At the availability in (0, 1] that its own copying sustains."""
     from scipy.optimize import brentq
 
-    return float(brentq(lambda share: min(update(share), 1) - share, 1e-100, 1, xtol=1e-14))
+    def surplus(share: float) -> float:
+        return min(_balanced_share(at(share).copying, seeding, leaving), 1) - share
+
+    return at(float(brentq(surplus, 1e-100, 1, xtol=1e-14)))
 
 
 def solve_delayed(

@@ -1,4 +1,4 @@
-"""What every predictor returns, and how holdings follow from the spread of an observation."""
+"""What every predictor returns, and what instances hold given an observation's spread."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from emulator.theory.floating.parameters import Parameters
 from emulator.theory.floating.queues import Queues
 
 
-class Holdings(NamedTuple):
+class Contents(NamedTuple):
     stored: float
     """Live observations at a node, summed over its models."""
     staleness: float
@@ -21,7 +21,7 @@ class Holdings(NamedTuple):
     """The share of subscribers that hold an observation of each age. Zero before `ages[0]`."""
 
 
-NOTHING_HELD = Holdings(0.0, math.nan, np.zeros(1), np.zeros(1))
+NOTHING_HELD = Contents(0.0, math.nan, np.zeros(1), np.zeros(1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +31,11 @@ class Prediction:
     busy: float
     """The share of its time that a node spends in exchanges."""
     queues: Queues
-    holdings: Holdings
+    contents: Contents
 
     def spread_at(self, ages: Floats | float) -> Floats:
         """x(tau): the share of subscribers that hold an observation of each age."""
-        return np.asarray(np.interp(ages, self.holdings.ages, self.holdings.spread, left=0))
+        return np.asarray(np.interp(ages, self.contents.ages, self.contents.spread, left=0))
 
     def summary(self) -> dict[str, float | None]:
         """The metrics by their names in a run's summary; None where one has no finite value."""
@@ -45,8 +45,8 @@ class Prediction:
             "merge_rate": self.queues.merge_rate,
             "merge_delay_s": self.queues.merge_delay,
             "train_delay_s": self.queues.train_delay,
-            "stored": self.holdings.stored,
-            "staleness_s": self.holdings.staleness,
+            "stored": self.contents.stored,
+            "staleness_s": self.contents.staleness,
         }
         return {key: float(each) if math.isfinite(each) else None for key, each in metrics.items()}
 

@@ -1,39 +1,24 @@
 """The mean field of Rizzo, Perez Palma, Ajmone Marsan and Mancuso (2023), faults included."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from emulator.arrays import Floats
 from emulator.theory.floating.encounters import Encounters
-from emulator.theory.floating.mean_field import (
-    balanced_share,
-    busy_share,
-    fixed_point,
-    solve_delayed,
-)
+from emulator.theory.floating.mean_field import Balance, busy_share, solve_balance, solve_delayed
 from emulator.theory.floating.parameters import Parameters
-from emulator.theory.floating.prediction import NOTHING_HELD, Holdings, Prediction, newer_held
+from emulator.theory.floating.prediction import NOTHING_HELD, Contents, Prediction, newer_held
 from emulator.theory.floating.queues import Queues, share_of_stay, stretched
 
 _TERMS_AT_ONCE = 512
 
 
-class _Exchange(NamedTuple):
-    availability: float
-    busy: float
-    success: float
-    """The chance that a listed instance arrives."""
-    copying: float
-    """b S w / T_S: how often a node that holds an instance passes it on."""
-
-
 def predict_published(parameters: Parameters, encounters: Encounters) -> Prediction:
-    exchange = _balance(parameters, encounters)
-    queues = _queues(parameters, encounters, exchange)
-    holdings = _holdings(parameters, encounters, exchange, queues)
-    return Prediction(exchange.availability, exchange.busy, queues, holdings)
+    balance = _balance(parameters, encounters)
+    queues = _queues(parameters, encounters, balance)
+    contents = _contents(parameters, encounters, balance, queues)
+    return Prediction(balance.availability, balance.busy, queues, contents)
 
 
 def published_queues(parameters: Parameters, encounters: Encounters) -> Queues:
@@ -41,11 +26,11 @@ def published_queues(parameters: Parameters, encounters: Encounters) -> Queues:
     return _queues(parameters, encounters, _balance(parameters, encounters))
 
 
-def _balance(parameters: Parameters, encounters: Encounters) -> _Exchange:
+def _balance(parameters: Parameters, encounters: Encounters) -> Balance:
     contact_rate, leaving = encounters.contact_rate, encounters.leave_rate
     seeding = parameters.observation_rate * parameters.observers / encounters.nodes
 
-    def at(availability: float) -> _Exchange:
+    def at(availability: float) -> Balance:
         listed = 2 * parameters.models * parameters.share**2 * availability
         places = np.arange(1, math.ceil(listed) + 1)
         arrives = encounters.lasting(parameters.setup_time + places * parameters.transfer_time)
@@ -53,15 +38,15 @@ def _balance(parameters: Parameters, encounters: Encounters) -> _Exchange:
         needed = np.asarray(parameters.setup_time + listed * parameters.transfer_time)
         time = float(encounters.mean_up_to(needed))
         busy = busy_share(1 / (4 * contact_rate * time) + leaving / (2 * contact_rate))
-        return _Exchange(availability, busy, success, busy * success * parameters.share / time)
+        return Balance(availability, busy, success, busy * success * parameters.share / time)
 
-    return at(fixed_point(lambda share: balanced_share(at(share).copying, seeding, leaving)))
+    return solve_balance(at, seeding, leaving)
 
 
-def _queues(parameters: Parameters, encounters: Encounters, exchange: _Exchange) -> Queues:
+def _queues(parameters: Parameters, encounters: Encounters, balance: Balance) -> Queues:
     share, merge_time, train_time = parameters.share, parameters.merge_time, parameters.train_time
-    delivered = parameters.models * exchange.availability * exchange.success * share**2
-    merge_rate = delivered * encounters.contact_rate * (1 - exchange.busy) ** 2
+    delivered = parameters.models * balance.availability * balance.success * share**2
+    merge_rate = delivered * encounters.contact_rate * (1 - balance.busy) ** 2
     observed = parameters.subscribed * parameters.observation_rate * parameters.observers
     merge_load, train_load = merge_rate * merge_time, observed / encounters.nodes * train_time
 
@@ -79,13 +64,13 @@ def _queues(parameters: Parameters, encounters: Encounters, exchange: _Exchange)
     )
 
 
-def _holdings(
-    parameters: Parameters, encounters: Encounters, exchange: _Exchange, queues: Queues
-) -> Holdings:
-    lifetime, availability = parameters.lifetime, exchange.availability
+def _contents(
+    parameters: Parameters, encounters: Encounters, balance: Balance, queues: Queues
+) -> Contents:
+    lifetime, availability = parameters.lifetime, balance.availability
     if queues.train_delay >= lifetime:
         return NOTHING_HELD
-    growth = exchange.copying * parameters.share
+    growth = balance.copying * parameters.share
     decay = encounters.leave_rate * parameters.share
 
     def slope(now: float, delayed: float) -> float:
@@ -96,14 +81,15 @@ def _holdings(
     span = min(queues.train_delay + queues.merge_delay, lifetime), lifetime
     ages, among_holders = np.array(span), np.full(2, start)
     if span[0] < lifetime:
-        solved = solve_delayed(slope, start, start, queues.merge_delay, span, growth + decay)
-        ages, among_holders = solved[0], solved[1]
+        ages, among_holders = solve_delayed(
+            slope, start, start, queues.merge_delay, span, growth + decay
+        )
     ages, among_holders = np.append(queues.train_delay, ages), np.append(start, among_holders)
     held = float(newer_held(parameters, ages, among_holders)[-1])
     room = parameters.model_size / parameters.bits_per_observation
     stored = parameters.subscribed * availability * min(room, held)
     staleness = _staleness(parameters, ages, among_holders)
-    return Holdings(stored, staleness, ages, availability * among_holders)
+    return Contents(stored, staleness, ages, availability * among_holders)
 
 
 def _staleness(parameters: Parameters, ages: Floats, among_holders: Floats) -> float:

@@ -2,8 +2,8 @@
 
 Given the transfers, the observations that a node holds form a Poisson process over their age, and
 a backward scan finds its intensity. From that follow the traffic and the delays, which in turn
-shape the transfers. Cheap rounds on the first contacts look for the point where the two agree,
-and a last round on all contacts measures there.
+shape the transfers. Cheap passes on the first contacts look for the point where the two agree,
+and a last pass on all contacts measures there.
 """
 
 import math
@@ -20,18 +20,18 @@ from emulator.theory.floating.exchanges import first_instances
 from emulator.theory.floating.parameters import Parameters
 from emulator.theory.floating.prediction import (
     NOTHING_HELD,
-    Holdings,
+    Contents,
     Prediction,
     newer_held,
     poisson_staleness,
 )
 from emulator.theory.floating.reach import Reach
-from emulator.theory.floating.rounds import REPLYING_IF_EMPTY, Rounds, State, mean_state
+from emulator.theory.floating.sampler import REPLYING_IF_EMPTY, Sampler, State, mean_state
 from emulator.theory.floating.transfers import CLASSES
 
 
 class _Stage(NamedTuple):
-    """Rounds on the first contacts. Their steps shorten, to average out the noise."""
+    """Passes over the first contacts. Their steps shorten, to average out the noise."""
 
     contacts: int
     pairs: int
@@ -56,7 +56,7 @@ def predict_trace(
     If the processor overflows, nothing is steady, and only the queues are predicted.
     """
     encounters, plan = measure_encounters(zone, warmup), zone.plan
-    whole = Rounds(parameters, zone, encounters, (warmup, plan.duration), generator(seed, "trace"))
+    whole = Sampler(parameters, zone, encounters, (warmup, plan.duration), generator(seed, "trace"))
     state = _settle(whole, State(0.25, 0.5, np.full(CLASSES, 0.5), 0, 0), _ROUGH)
     # Where few lists fit into a contact, small errors in the traffic grow into large ones.
     whole_list = parameters.setup_time + 2 * parameters.subscribed * parameters.transfer_time
@@ -68,7 +68,7 @@ def predict_trace(
     return _measure(whole, state)
 
 
-def _settle(whole: Rounds, state: State, stage: _Stage) -> State:
+def _settle(whole: Sampler, state: State, stage: _Stage) -> State:
     (begin, end), starts = whole.window, whole.zone.plan.start
     if len(later := starts[np.searchsorted(starts, begin) + stage.contacts :]):
         end = min(max(later[0], begin + whole.parameters.lifetime), end)
@@ -80,44 +80,46 @@ def _settle(whole: Rounds, state: State, stage: _Stage) -> State:
     return state
 
 
-def _measure(rounds: Rounds, state: State) -> Prediction:
+def _measure(sampler: Sampler, state: State) -> Prediction:
     """Pools several draws where one has few deliveries: there, who subscribes or sends matters."""
-    parameters, reaches = rounds.parameters, [rounds.draw(state)]
+    parameters, reaches = sampler.parameters, [sampler.draw(state)]
     wanted = ENOUGH_CONTACTS // (1 + len(reaches[0].transfers.arrival))
-    affordable = 2 * ENOUGH_CONTACTS // rounds.zone.plan.contacts
-    reaches += [rounds.draw(state) for _ in range(min(wanted, affordable, _MOST_DRAWS) - 1)]
+    affordable = 2 * ENOUGH_CONTACTS // sampler.zone.plan.contacts
+    reaches += [sampler.draw(state) for _ in range(min(wanted, affordable, _MOST_DRAWS) - 1)]
     # Fewer probes where each may reach thousands of visits, and so says more on its own.
-    effort = float(np.clip(_MOST_SOURCES / (rounds.most_sources * _PROBES), 0.05, 1))
+    effort = float(np.clip(_MOST_SOURCES / (sampler.most_sources * _PROBES), 0.05, 1))
     probes = effort * _PROBES / len(reaches)
     pairs = math.ceil(math.sqrt(effort) * _PAIRS / len(reaches))
 
-    found = mean_state([rounds.find(reach, pairs) for reach in reaches])
-    busy = float(np.mean([reach.transfers.busy_time for reach in reaches]) / rounds.stays.sum())
+    found = mean_state([sampler.find(reach, pairs) for reach in reaches])
+    busy = float(np.mean([reach.transfers.busy_time for reach in reaches]) / sampler.stays.sum())
     ages = reaches[0].ages
-    chances = np.concatenate([_chances(rounds, reach, probes) for reach in reaches])
-    holdings = _holdings(parameters, ages, chances)
+    chances = np.concatenate([_chances(sampler, reach, probes) for reach in reaches])
+    contents = _contents(parameters, ages, chances)
     if parameters.eager:
-        holds = np.concatenate([_has_instance(rounds, reach, probes) for reach in reaches])
+        holds = np.concatenate([_has_instance(sampler, reach, probes) for reach in reaches])
     else:
         if reaches[0].transfers.often_cut:
             # Shorter lists get through more often, so fewer nodes stay empty than `chances` says.
-            quiet = (rounds.draw(state, REPLYING_IF_EMPTY) for _ in reaches)
-            chances = np.concatenate([_chances(rounds, reach, probes / 2) for reach in quiet])
+            quiet = (sampler.draw(state, REPLYING_IF_EMPTY) for _ in reaches)
+            chances = np.concatenate([_chances(sampler, reach, probes / 2) for reach in quiet])
         holds = -np.expm1(-newer_held(parameters, ages, chances)[:, -1])
-    return Prediction(float(holds.sum()) / max(len(holds), 1), busy, rounds.queues(found), holdings)
+    return Prediction(
+        float(holds.sum()) / max(len(holds), 1), busy, sampler.queues(found), contents
+    )
 
 
-def _chances(rounds: Rounds, reach: Reach, probes: float) -> Floats:
-    times, visits = rounds.probes(reach, probes)
+def _chances(sampler: Sampler, reach: Reach, probes: float) -> Floats:
+    times, visits = sampler.probes(reach, probes)
     return reach.chances(times, visits, visits)
 
 
-def _has_instance(rounds: Rounds, reach: Reach, probes: float) -> Floats:
-    times, visits = rounds.probes(reach, probes)
+def _has_instance(sampler: Sampler, reach: Reach, probes: float) -> Floats:
+    times, visits = sampler.probes(reach, probes)
     return (first_instances(reach)[visits] <= times).astype(float)
 
 
-def _holdings(parameters: Parameters, ages: Floats, chances: Floats) -> Holdings:
+def _contents(parameters: Parameters, ages: Floats, chances: Floats) -> Contents:
     from scipy.special import gammainc, gammaincc
 
     if not chances.any():
@@ -129,4 +131,4 @@ def _holdings(parameters: Parameters, ages: Floats, chances: Floats) -> Holdings
     held = newer[:, -1]
     stored = np.mean(held * gammaincc(room, held) + room * gammainc(room + 1, held))
     staleness = poisson_staleness(ages, newer)
-    return Holdings(parameters.subscribed * float(stored), staleness, ages, spread)
+    return Contents(parameters.subscribed * float(stored), staleness, ages, spread)

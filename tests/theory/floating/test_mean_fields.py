@@ -80,11 +80,13 @@ def test_limits_at_the_extremes():
 
 def test_the_smallest_model_is_not_always_best():
     parameters = replace(DEFAULTS, observation_rate=20, bits_per_observation=100)
-    small, large, best = (
-        learning_capacity(parameters, WALKING, predict_published, size) for size in (1e5, 1e6, None)
+    small, large = (
+        predict_published(replace(parameters, model_size=size), WALKING).contents.stored / 20
+        for size in (1e5, 1e6)
     )
-    assert (small.seconds, large.seconds) == pytest.approx((49, 173), abs=0.6)
-    assert best.seconds >= large.seconds
+    assert (small, large) == pytest.approx((49, 173), abs=0.6)
+    best = learning_capacity(parameters, WALKING, predict_published)
+    assert best.seconds >= large
     assert 1e5 < best.model_size < 1e6
 
 
@@ -113,5 +115,5 @@ def test_predictions_stay_within_their_bounds(nodes, speed, parameters):
         assert 0 < found.busy <= 1
         assert found.queues.merge_delay >= parameters.merge_time
         if name != "published":
-            assert 0 <= found.holdings.stored <= live * 1.0001
-            assert not found.holdings.staleness > parameters.lifetime
+            assert 0 <= found.contents.stored <= live * 1.0001
+            assert not found.contents.staleness > parameters.lifetime

@@ -51,7 +51,7 @@ def test_news_follows_only_paths_that_respect_time():
     found = predict_trace(instant, zone_of(plan), warmup=300)
     # At 350 s, each holds its own stream; 0 has 100 s of another, and 1 and 2 have 100 + 200 s.
     seconds = 3 * 350 + 100 + 2 * 300
-    assert found.holdings.stored == pytest.approx(0.1 / 3 * seconds / 3, rel=0.01)
+    assert found.contents.stored == pytest.approx(0.1 / 3 * seconds / 3, rel=0.01)
 
 
 def test_an_overflowing_processor_is_named_and_leaves_the_rest_open(default_motion):
@@ -101,5 +101,5 @@ def test_predictions_stay_within_their_bounds(parameters):
     live = parameters.observation_rate * parameters.lifetime
     assert 0 <= found.availability <= 1
     assert 0 <= found.busy <= 1.1
-    assert 0 <= found.holdings.stored <= parameters.subscribed * min(live, parameters.capacity)
-    assert not found.holdings.staleness > parameters.lifetime
+    assert 0 <= found.contents.stored <= parameters.subscribed * min(live, parameters.capacity)
+    assert not found.contents.staleness > parameters.lifetime

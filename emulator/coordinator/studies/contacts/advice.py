@@ -27,7 +27,7 @@ def advise_floating(scenario: Scenario) -> Sections:
     }
     best = learning_capacity(*given)
     chosen = replace(study.parameters, models=best.models, model_size=best.model_size)
-    stored = study.predict_for(chosen).trace.holdings.stored
+    stored = study.predict_for(chosen).trace.contents.stored
     sections["learning_capacity"] = {
         "predicted_s": stored / (best.models * chosen.observation_rate),
         "corrected_s": best.seconds,

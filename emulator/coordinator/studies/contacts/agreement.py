@@ -3,8 +3,8 @@
 import math
 from functools import cached_property
 
-from emulator.coordinator.job import Job, thinning_steps
-from emulator.coordinator.studies.agreement import MOST_SUMMARY_VALUES, AgreementStudy
+from emulator.coordinator.job import Job
+from emulator.coordinator.studies.agreement import MOST_SUMMARY_VALUES, AgreementStudy, last_round
 from emulator.coordinator.studies.base import Sections
 from emulator.coordinator.studies.contacts.base import ContactStudy, rounds_refused
 from emulator.coordinator.studies.contacts.rounds import (
@@ -31,8 +31,7 @@ class ContactAgreement(ContactStudy, AgreementStudy):
     def plan_rounds(self, network: ContactNetwork, spec: Pairwise | Custom, seed: int) -> None:
         self.plan, self.period, self.available = _rounds(network, spec, seed)
         self.recorded = not isinstance(network, MobilityNetwork)
-        asked = spec.max_rounds if spec.rounds is None else spec.rounds
-        self.last = self.available if asked is None else min(asked, self.available)
+        self.last = min(last_round(spec, self.available), self.available)
 
     @property
     def expected_time(self) -> float:
@@ -40,7 +39,7 @@ class ContactAgreement(ContactStudy, AgreementStudy):
 
     def why_no_agreement(self) -> str | None:
         if self.last < self.available:
-            return None
+            return super().why_no_agreement()
         if self.recorded:
             return f"the recording ended first, after {self.plan.duration:,.0f} s"
         return f"the run covers {self.plan.duration:,.0f} s, which protocol.max_rounds can raise"
@@ -128,8 +127,7 @@ class ContactPairwiseStudy(ContactAgreement):
             self.warnings.append(f"{ends}, before every node can have heard of every other.")
 
     def job(self) -> Job:
-        steps = {"last_step": self.last, "sampled_steps": thinning_steps(self.last)}
-        job = self._job("emulator.protocols.contact_pairwise:ContactPairwise", {}, 0, **steps)
+        job = self._job("emulator.protocols.contact_pairwise:ContactPairwise", {}, self.last)
         return self.over_contacts(job, self.period)
 
 
@@ -158,5 +156,4 @@ def _rounds(network: ContactNetwork, spec: Pairwise | Custom, seed: int) -> Roun
     usual = 4 * between * (2 - math.log(spec.epsilon))
     usual += diffusion_time(network, 1 / between, spec.epsilon)
     ample = math.ceil(_PATIENCE * usual / (spec.period or between))
-    rounds = spec.rounds if spec.rounds is not None else spec.max_rounds or ample
-    return generated_rounds(network, seed, rounds, spec.period)
+    return generated_rounds(network, seed, last_round(spec, ample), spec.period)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from emulator.coordinator.job import Job
-from emulator.coordinator.studies.base import Sections, Study
+from emulator.coordinator.studies.base import Sections, Study, refuse_idle_loss
 from emulator.errors import InputError
 from emulator.links.contacts import ContactLinks, contact_links, refuse_unsuited
 from emulator.networks.contacts.plan import ContactPlan
@@ -33,8 +33,6 @@ class ContactStudy(Study):
     """A subclass sets `plan`, and gives its graph to the constructor of `Study`."""
 
     plan: ContactPlan
-    bits: int
-    """The most that a node sends in one contact."""
     _chosen_speed = 1.0
 
     @property
@@ -58,7 +56,7 @@ class ContactStudy(Study):
                 " or make the run longer"
             )
         refuse_unsuited(self.links)
-        self.refuse_idle_loss()
+        refuse_idle_loss(self.links)
 
     def describe(self) -> Sections:
         sections, plan = super().describe(), self.plan

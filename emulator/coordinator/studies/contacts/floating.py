@@ -18,7 +18,6 @@ from emulator.networks.contacts.build import build_contacts
 from emulator.networks.contacts.plan import ContactPlan
 from emulator.networks.contacts.zone import zone_of
 from emulator.protocols.floating.node import Rules
-from emulator.runtime.assignment import Settings
 from emulator.scenario.contacts import ContactNetwork, MobilityNetwork
 from emulator.scenario.floating import DEFAULT_BANDWIDTH, FloatingGossip
 from emulator.scenario.schema import Scenario
@@ -149,11 +148,11 @@ class FloatingStudy(ContactStudy):
         return sections
 
     def _figures(self, prediction: Prediction) -> dict[str, Any]:
-        rate, holdings = self.spec.observation_rate, prediction.holdings
+        rate, contents = self.spec.observation_rate, prediction.contents
         return prediction.summary() | {
             "load": prediction.queues.load,
-            "relative_staleness": rate * holdings.staleness,
-            "capacity_s": holdings.stored / (self.spec.models * rate),
+            "relative_staleness": rate * contents.staleness,
+            "capacity_s": contents.stored / (self.spec.models * rate),
             "stability_index": prediction.queues.stability_index,
         }
 
@@ -176,18 +175,16 @@ class FloatingStudy(ContactStudy):
             eager=spec.variant == "eager",
             batch_ends=metrics.batch_ends(spec).tolist(),
         )
-        settings = Settings(
-            protocol="emulator.protocols.floating.node:FloatingNode",
-            parameters=asdict(rules),
-            seed=self.scenario.seed,
-            network_size=self.graph.nodes,
+        job = self._new_job(
+            "emulator.protocols.floating.node:FloatingNode",
+            asdict(rules),
+            Goal(None),
+            self.world.of_node,
             last_step=_STEPS,
-            shaped=True,
             watch_from=_STEPS,
             sampled_steps=list(range(0, _STEPS + 1, 2)),
             sampled_columns=0,
         )
-        job = Job(settings, Goal(None), self.graph, self.links, self.world.of_node)
         return self.over_contacts(job, self.end / _STEPS)
 
     def tables_so_far(self, measurement: Measurement) -> dict[str, Columns]:
@@ -206,14 +203,14 @@ class FloatingStudy(ContactStudy):
             self._note_doubts(sections["measured"], len(batches))
         return Findings(sections, tables=tables)
 
-    def _curves(self, found: dict[str, metrics.Estimate]) -> Columns:
+    def _curves(self, found: dict[str, metrics.Ratio]) -> Columns:
         """By age: x, o = x / availability, and the incorporation rate, each beside theory's."""
         ages, rate = metrics.ages(self.spec), self.spec.observation_rate
         available = found["observation_availability"]
         curves = {
             "spread": found["spread"],
             "observation_availability": available,
-            "incorporation_rate": metrics.Estimate(rate * available.value, rate * available.margin),
+            "incorporation_rate": metrics.Ratio(rate * available.value, rate * available.margin),
         }
         columns: Columns = {"age_s": ages}
         for name, curve in curves.items():

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,6 @@ from emulator.errors import InputError
 from emulator.learning import baselines
 from emulator.learning.shard import Shard
 from emulator.randomness import generator
-from emulator.runtime.assignment import Settings
 from emulator.scenario.contacts import ContactNetwork, MobilityNetwork
 from emulator.scenario.floating import FloatingGossip
 from emulator.scenario.learning import ModelAveraging
@@ -32,20 +30,15 @@ _SCORED_ROWS = 256
 
 
 class ContactLearning(ContactStudy):
+    holdings: Holdings
+
     def load_task(self) -> None:
-        self.holdings = Holdings(self.scenario, self.graph)
+        self.hold(Holdings(self.scenario, self.graph))
         self.task = ModelTask(self.holdings, self.scenario.model, self.scenario.folder)
         self.modules = self.task.modules
-        self.notes += self.holdings.notes
 
     def describe(self) -> Sections:
-        return super().describe() | {
-            "data": self.holdings.describe(),
-            "model": self.task.describe(),
-        }
-
-    def save_input(self, folder: Path) -> dict[str, Any]:
-        return self.holdings.save_input(super().save_input(folder), folder)
+        return super().describe() | {"model": self.task.describe()}
 
 
 class ContactAveragingStudy(ContactLearning):
@@ -81,19 +74,16 @@ class ContactAveragingStudy(ContactLearning):
         return {"predicted": {"rounds": self.rounds, "time_s": self.expected_time}}
 
     def job(self) -> Job:
-        settings = Settings(
-            protocol="emulator.protocols.contact_averaging:ContactAveraging",
-            parameters={"recipe": asdict(self.task.recipe), "every": self.mixing * self.period},
-            seed=self.scenario.seed,
-            network_size=self.graph.nodes,
+        job = self._new_job(
+            "emulator.protocols.contact_averaging:ContactAveraging",
+            {"recipe": asdict(self.task.recipe), "every": self.mixing * self.period},
+            Goal(None, relative=False, norm=2),
+            self.holdings.shard,
             last_step=self.rounds,
-            shaped=True,
             gauge="box",
             watch_from=self.rounds,
             **self.task.sampling(self.rounds, even=True),
         )
-        goal = Goal(None, relative=False, norm=2)
-        job = Job(settings, goal, self.graph, self.links, self.holdings.shard)
         return self.over_contacts(job, self.period)
 
     def tables_so_far(self, measurement: Measurement) -> dict[str, Columns]:

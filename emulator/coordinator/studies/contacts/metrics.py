@@ -20,7 +20,7 @@ _LIFETIMES_A_BATCH = 2
 """Shorter batches share too many observations to pass for independent."""
 
 
-class Estimate(NamedTuple):
+class Ratio(NamedTuple):
     value: Floats
     margin: Floats
     """Half the width of the 95% interval. NaN if the run is too short for one."""
@@ -42,7 +42,7 @@ def ages(spec: FloatingGossip) -> Floats:
     return np.linspace(0, spec.lifetime, AGES + 1)
 
 
-def measure(spec: FloatingGossip, world: World, batches: Floats) -> dict[str, Estimate]:
+def measure(spec: FloatingGossip, world: World, batches: Floats) -> dict[str, Ratio]:
     """`batches` has a row for each, summed over the nodes. `spread` has an entry for each age."""
     names = [field.name for field in fields(Totals)]
     total = dict(zip(names, batches.T, strict=False))
@@ -79,14 +79,14 @@ def measure(spec: FloatingGossip, world: World, batches: Floats) -> dict[str, Es
     return {name: ratio_of_sums(*parts) for name, parts in ratios.items()}
 
 
-def ratio_of_sums(above: Floats, below: Floats) -> Estimate:
+def ratio_of_sums(above: Floats, below: Floats) -> Ratio:
     """Pools batches along the first axis. The margin comes from how much they differ."""
     count = len(above)
     with np.errstate(divide="ignore", invalid="ignore"):
         value = above.sum(axis=0) / below.sum(axis=0)
         variance = ((above - value * below) ** 2).sum(axis=0) / np.float64(count - 1)
         error = np.sqrt(variance / count) / below.mean(axis=0)
-    return Estimate(value, student_factor(count) * error)
+    return Ratio(value, student_factor(count) * error)
 
 
 def timeline(samples: Samples, interval: float) -> Columns:

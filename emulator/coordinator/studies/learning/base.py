@@ -1,16 +1,13 @@
 """What studies share whose nodes learn in rounds on a fixed network."""
 
-from pathlib import Path
 from typing import Any
 
 from emulator.coordinator.job import Goal, Job
 from emulator.coordinator.measurement import Measurement
-from emulator.coordinator.studies.base import Columns, Sections, Study
+from emulator.coordinator.studies.base import Columns, Sections, Study, refuse_idle_loss
 from emulator.coordinator.studies.learning.holdings import Holdings
-from emulator.coordinator.studies.learning.task import Task
-from emulator.coordinator.studies.structure import main_delay
+from emulator.coordinator.studies.learning.task import LearningTask
 from emulator.networks.graph import Graph
-from emulator.runtime.assignment import Settings
 from emulator.scenario.networks import BlockModel
 from emulator.scenario.schema import Scenario
 from emulator.theory.gadget import Gossip, mixing_for_skew
@@ -20,25 +17,20 @@ MOST_DEFAULT_MIXING = 500
 
 
 class LearningStudy(Study):
-    bits: int
-    """The payload of one message."""
+    holdings: Holdings
     gossip: Gossip
-    task: Task
+    task: LearningTask
 
     def __init__(self, scenario: Scenario, graph: Graph, holdings: Holdings) -> None:
         super().__init__(scenario, graph)
-        self.refuse_idle_loss()
-        self.holdings = holdings
-        self.notes += holdings.notes
+        refuse_idle_loss(self.links)
+        self.hold(holdings)
 
     def describe(self) -> Sections:
         sections, network = super().describe(), self.scenario.network
         if isinstance(network, BlockModel) and network.p_in and network.p_out:
             sections["network"]["delta"] = network.p_in - network.p_out
-        return sections | {"data": self.holdings.describe()}
-
-    def save_input(self, folder: Path) -> dict[str, Any]:
-        return self.holdings.save_input(super().save_input(folder), folder)
+        return sections
 
     def tables_so_far(self, measurement: Measurement) -> dict[str, Columns]:
         return {"learning": self.task.curve(measurement)}
@@ -63,22 +55,12 @@ class LearningStudy(Study):
 
     def _pace(self) -> dict[str, Any]:
         """The keys of `predicted` that say how fast the network mixes, and what slows it."""
-        limit = main_delay(self.graph, self.links, self.bits) if self._stated_times else None
         lambda2 = laplacian_extremes(self.graph)[0]
-        return {"gap": self.gossip.gap, "limited_by": limit, "lambda2": lambda2}
+        return {"gap": self.gossip.gap, "limited_by": self._main_delay(), "lambda2": lambda2}
 
     def _job(
         self, protocol: str, parameters: dict[str, Any], epsilon: float | None, **more: Any
     ) -> Job:
         """Disagreement is the diagonal of the box that holds all models: no two differ more."""
-        settings = Settings(
-            protocol=f"emulator.protocols.{protocol}",
-            parameters=parameters,
-            seed=self.scenario.seed,
-            network_size=self.graph.nodes,
-            shaped=self.links.shaped,
-            gauge="box",
-            **more,
-        )
         goal = Goal(epsilon, relative=False, norm=2)
-        return Job(settings, goal, self.graph, self.links, self.holdings.shard)
+        return self._new_job(protocol, parameters, goal, self.holdings.shard, gauge="box", **more)

@@ -4,18 +4,18 @@ import math
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from emulator.coordinator.job import Job
 from emulator.coordinator.measurement import Measurement
-from emulator.coordinator.studies.base import Findings, Sections
+from emulator.coordinator.studies.base import Findings, Sections, ample_rounds, describe_seconds
 from emulator.coordinator.studies.learning.base import LearningStudy
 from emulator.coordinator.studies.learning.holdings import Holdings
 from emulator.coordinator.studies.learning.task import SvmTask
+from emulator.links.table import LinkTable
 from emulator.networks.graph import Graph
 from emulator.scenario.learning import Gadget
 from emulator.scenario.schema import Scenario
 from emulator.theory.gadget import Gossip, predict_settling
+from emulator.theory.seconds import Seconds
 
 _POOR_OBJECTIVE = 1.1
 """Times the centralized one."""
@@ -44,7 +44,7 @@ class GadgetStudy(LearningStudy):
         rounds = self.learning_rounds + settling
         predicted = {
             "rounds": rounds,
-            **self._predict_time(rounds),
+            **describe_seconds(self.seconds(rounds)),
             "learning_rounds": self.learning_rounds,
             "learning_time_s": self._learning_time,
             "settling_rounds": settling,
@@ -61,11 +61,11 @@ class GadgetStudy(LearningStudy):
         waiting = 50 * int(self.graph.degrees.max()) if spec.push == "one" else 0
         bound = self.gossip.rounds_to_shrink(widest, spec.epsilon) + waiting
         return self._job(
-            "gadget:Gadget",
+            "emulator.protocols.gadget:Gadget",
             self._parameters,
             spec.epsilon,
             watch_from=self.learning_rounds,
-            last_step=self.learning_rounds + 3 * bound + 100,
+            last_step=self.learning_rounds + ample_rounds(bound),
             **self.task.sampling(self.learning_rounds),
         )
 
@@ -91,6 +91,18 @@ class GadgetStudy(LearningStudy):
         self._note_poor_objective(sections)
         return findings
 
+    def seconds(self, rounds: int) -> Seconds | None:
+        if self._keeps_pace_of_all(self.links):
+            return super().seconds(rounds)
+        self.notes.append(
+            "When nodes push to one neighbour, seconds are predicted only if all links and nodes"
+            " are alike, with no jitter, loss or uplink."
+        )
+        return None
+
+    def round_length(self, links: LinkTable) -> float | None:
+        return super().round_length(links) if self._keeps_pace_of_all(links) else None
+
     @property
     def _parameters(self) -> dict[str, Any]:
         return self.spec.model_dump(exclude={"kind", "epsilon"}) | {"mixing": self.mixing}
@@ -108,28 +120,22 @@ class GadgetStudy(LearningStudy):
             epsilon=self.spec.epsilon,
         )
 
-    def _predict_time(self, rounds: int) -> dict[str, Any]:
+    def _keeps_pace_of_all(self, links: LinkTable) -> bool:
         """Theory has nodes wait for all neighbours. If links are alike, one takes just as long."""
-        links = self.links
-        alike = all(
-            len(np.unique(each)) <= 1 for each in (links.latency, links.bandwidth, links.compute)
-        )
-        if self.spec.push == "all" or (alike and not links.random and math.isinf(links.uplink)):
-            return self.predict_time(self.bits, rounds)
-        self.notes.append(
-            "When nodes push to one neighbour, seconds are predicted only if all links and nodes"
-            " are alike, with no jitter, loss or uplink."
-        )
-        return {"time_s": None}
+        if self.spec.push == "all" or not self.graph.edges:
+            return True
+        settings = links.latency, links.bandwidth, links.compute
+        alike = all(each.min() == each.max() for each in settings)
+        return alike and not links.random and math.isinf(links.uplink)
 
     @cached_property
     def _learning_time(self) -> float | None:
-        return self._predict_time(self.learning_rounds)["time_s"]
+        seconds = self.seconds(self.learning_rounds)
+        return seconds.time if seconds else None
 
     def _settling_time(self, rounds: int) -> float | None:
-        if self._learning_time is None:
-            return None
-        return self._predict_time(self.learning_rounds + rounds)["time_s"] - self._learning_time
+        whole = self.seconds(self.learning_rounds + rounds)
+        return whole.time - (self._learning_time or 0) if whole else None
 
     def _note_poor_objective(self, sections: Sections) -> None:
         if "baselines" not in sections:

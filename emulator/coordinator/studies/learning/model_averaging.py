@@ -1,10 +1,11 @@
 """Gossip averaging of models that the nodes train."""
 
+import math
 from dataclasses import asdict
 
 from emulator.coordinator.job import Job
 from emulator.coordinator.measurement import Measurement
-from emulator.coordinator.studies.base import Findings, Sections
+from emulator.coordinator.studies.base import Findings, Sections, describe_seconds
 from emulator.coordinator.studies.learning.base import LearningStudy
 from emulator.coordinator.studies.learning.holdings import Holdings
 from emulator.coordinator.studies.learning.task import DEFAULT_TRAININGS, ModelTask
@@ -27,7 +28,7 @@ class ModelAveragingStudy(LearningStudy):
         self.gossip = Gossip.on(graph, "metropolis")
         self.mixing = self._choose_mixing(spec.mixing, DEFAULT_TRAININGS)
         self.rounds = spec.rounds or DEFAULT_TRAININGS * self.mixing
-        self.steps = -(-self.rounds // self.mixing)
+        self.steps = math.ceil(self.rounds / self.mixing)
         """How often each node trains."""
 
     def describe(self) -> Sections:
@@ -38,14 +39,14 @@ class ModelAveragingStudy(LearningStudy):
     def predict(self) -> Sections:
         predicted = {
             "rounds": self.rounds,
-            **self.predict_time(self.bits, self.rounds),
+            **describe_seconds(self.seconds(self.rounds)),
             **self._pace(),
         }
         return {"predicted": predicted}
 
     def job(self) -> Job:
         return self._job(
-            "model_averaging:ModelAveraging",
+            "emulator.protocols.model_averaging:ModelAveraging",
             {"recipe": asdict(self.task.recipe), "mixing": self.mixing},
             epsilon=None,
             watch_from=self.rounds,

@@ -28,7 +28,7 @@ _CURVE_BYTES = 64 * 2**20
 """For the sampled models together. Large models get fewer points."""
 
 
-class Task(ABC):
+class LearningTask(ABC):
     """A kind of model on the nodes' data. Stacks of models have a row of weights for each node."""
 
     def __init__(self, holdings: Holdings, size: int, key: str) -> None:
@@ -112,7 +112,7 @@ class Task(ABC):
         }
 
 
-class ModelTask(Task):
+class ModelTask(LearningTask):
     """A classifier from the scenario's `model` section. Scoring needs `modules` installed."""
 
     def __init__(self, holdings: Holdings, model: Model | None, folder: Path) -> None:
@@ -143,7 +143,7 @@ class ModelTask(Task):
         return self._compare(self.score(centralized).means(), alone)
 
 
-class SvmTask(Task):
+class SvmTask(LearningTask):
     """A linear support vector machine."""
 
     def __init__(self, holdings: Holdings, regularization: float) -> None:

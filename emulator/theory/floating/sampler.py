@@ -1,4 +1,4 @@
-"""One round of the trace predictor: from assumed traffic and delays to those that they cause."""
+"""One pass of the trace predictor: from assumed traffic and delays to those that they cause."""
 
 import math
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ REPLYING_IF_EMPTY = 0.5
 
 
 class State(NamedTuple):
-    """What a round assumes, and what it finds: the fields of `Traffic`, then the merges."""
+    """What a pass assumes, and what it finds: the fields of `Traffic`, then the merges."""
 
     both_send: float
     one_sends: float
@@ -39,7 +39,9 @@ def mean_state(states: Sequence[State], weights: Sequence[float] | None = None) 
 
 
 @dataclass(frozen=True, eq=False)
-class Rounds:
+class Sampler:
+    """Draws transfers and probes within a window of time."""
+
     parameters: Parameters
     zone: Zone
     encounters: Encounters
