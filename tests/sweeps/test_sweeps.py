@@ -10,7 +10,6 @@ import pytest
 from scipy import stats
 
 import emulator
-from emulator.api.sweeps import SweepInterrupted
 from emulator.coordinator.sweeps import rows
 from emulator.report.figures.prevalence import reciprocal_fit
 from emulator.report.figures.sweep import sweep_figures
@@ -97,7 +96,7 @@ def test_runs_that_did_not_converge_stay_out_of_the_means():
 
 
 def test_an_interrupted_sweep_resumes_even_from_a_torn_line(whole, tmp_path):
-    with pytest.raises(SweepInterrupted) as ending:
+    with pytest.raises(KeyboardInterrupt) as ending:
         sweep(repeats=3, out=tmp_path, observer=AtStep(5, interrupt))
     assert ending.value.result.status == "interrupted"
     assert len((tmp_path / "results.csv").read_text().splitlines()) == 6
