@@ -17,7 +17,7 @@ _SPACED_NUMBERS = re.compile(r"[-+.\d]+(?: +[-+.\d]+)+")
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     separator: str
     width: int
     header: list[str] | None
@@ -81,7 +81,7 @@ class _Body:
         return self.ragged or _filled(cells) <= self.width
 
 
-def find_layout(rows: Sequence[str], headings: Collection[str], ragged: bool) -> Layout:
+def find_layout(rows: Sequence[str], headings: Collection[str], ragged: bool) -> TableLayout:
     """Judges by the first rows, of which the later half is taken to be data."""
     top = rows[:_SAMPLE_ROWS]
     separator = _find_separator(top[len(top) // 2 :])
@@ -97,8 +97,8 @@ def find_layout(rows: Sequence[str], headings: Collection[str], ragged: bool) ->
     fitting = [row for row in known if body.could_be_under(sample[row]) or row >= start - 1]
     if fitting or (start and body.could_be_under(sample[start - 1])):
         row = fitting[-1] if fitting else start - 1
-        return Layout(separator, max(body.width, _filled(sample[row])), sample[row], row)
-    return Layout(separator, body.width, None, start)
+        return TableLayout(separator, max(body.width, _filled(sample[row])), sample[row], row)
+    return TableLayout(separator, body.width, None, start)
 
 
 def is_header(cells: Sequence[str], headings: Collection[str]) -> bool:

@@ -7,7 +7,8 @@ import lzma
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,27 +17,25 @@ from emulator.errors import InputError
 MOST_UNPACKED_BYTES = 2**30
 _CHUNK_BYTES = 2**20
 _QUICK_BYTES = 2**25
-"""So much is unpacked before a gzip file's declared size counts: one cut short declares noise."""
+"""So much is unpacked unchecked: a gzip file that is cut short declares noise as its size."""
 _UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, lzma.LZMAError, zlib.error)
 
 
 def open_bytes(path: Path) -> io.BytesIO:
     """The unpacked content of a plain, .gz, .bz2, .xz or single-file .zip file."""
-    opener = _OPENERS.get(path.suffix.lower(), _open_plain)
-    try:
-        _check_size(path, path.stat().st_size)
-        declared = _declared_size(path) if opener is gzip.open else 0
-        with opener(path) as stream:
-            # Measuring first means that an oversized file is refused without being held.
-            while stream.read(_CHUNK_BYTES):
-                _check_size(path, stream.tell())
-                if stream.tell() > _QUICK_BYTES:
-                    _check_size(path, declared, doubt=", or is cut short")
+    with _unpacking(path) as stream:
+        content = stream.read(_QUICK_BYTES)
+        if len(content) == _QUICK_BYTES:
+            _measure(path, stream)
             stream.seek(0)
-            return io.BytesIO(stream.read())
-    except _UNREADABLE as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{path}: cannot be read: {cause}") from None
+            content = stream.read()
+    return io.BytesIO(content)
+
+
+def read_opening(path: Path, size: int) -> bytes:
+    """The first bytes of that content, which tell its format."""
+    with _unpacking(path) as stream:
+        return stream.read(size)
 
 
 def read_text(path: Path) -> str:
@@ -65,6 +64,25 @@ def line_error(path: Path, line: int, cause: str) -> InputError:
     return InputError(f"{path}, line {line}: {cause}")
 
 
+@contextmanager
+def _unpacking(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        _check_size(path, path.stat().st_size)
+        with _OPENERS.get(path.suffix.lower(), _open_plain)(path) as stream:
+            yield stream
+    except _UNREADABLE as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path}: cannot be read: {cause}") from None
+
+
+def _measure(path: Path, stream: IO[bytes]) -> None:
+    """Refuses an oversized file without holding it."""
+    if isinstance(stream, gzip.GzipFile):
+        _check_size(path, _declared_size(path), doubt=", or is cut short")
+    while stream.read(_CHUNK_BYTES):
+        _check_size(path, stream.tell())
+
+
 def _check_size(path: Path, size: int, doubt: str = "") -> None:
     if size > MOST_UNPACKED_BYTES:
         raise InputError(
@@ -76,7 +94,7 @@ def _check_size(path: Path, size: int, doubt: str = "") -> None:
 def _declared_size(path: Path) -> int:
     """From a gzip file's last bytes. It may be too low: they count one member, modulo 4 GiB."""
     with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - 4, 0))
+        file.seek(-4, io.SEEK_END)
         return int.from_bytes(file.read(), "little")
 
 

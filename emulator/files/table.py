@@ -10,8 +10,8 @@ import numpy as np
 
 from emulator.arrays import Array, Bools, Floats, Ints
 from emulator.errors import InputError
-from emulator.files.cells import is_number, is_text, leaves_quote_open, simplify, split
-from emulator.files.layout import Layout, find_layout, is_header
+from emulator.files.cells import SPACES, is_number, is_text, leaves_quote_open, simplify, split
+from emulator.files.layout import TableLayout, find_layout, is_header
 from emulator.files.numbers import check_decimal_marks, parse_numbers
 from emulator.files.reading import line_error, read_text
 
@@ -62,11 +62,12 @@ class Table:
         cells = split(self._rows[row], self.separator)[self._margin :]
         return (cells + [""] * self.width)[: self.width]
 
-    def text(self, column: int) -> list[str]:
-        """A column as it is written."""
-        index = self._margin + column
-        rows = (split(row, self.separator) for row in self._rows)
-        return [cells[index] if index < len(cells) else "" for cells in rows]
+    def text(self, *columns: int) -> Array:
+        """Columns as they are written, side by side. Each call splits every row."""
+        indices = [self._margin + column for column in columns]
+        rows = (split(row, self.separator) for row in self._rows if columns)
+        cells = [row[index] if index < len(row) else "" for row in rows for index in indices]
+        return np.array(cells, dtype=object).reshape(self.rows, len(columns))
 
     def numbers(self, columns: int | Iterable[int] | None = None, missing: bool = False) -> Floats:
         """One column, several or all. Text is an error, and so is a gap unless `missing`."""
@@ -91,7 +92,7 @@ class Table:
         values = self.values[:, columns]
         if (np.abs(values) < 2**53).all() and not self.fractional(*columns).any():
             return values.astype(np.int64)
-        names = np.array([self.text(column) for column in columns], dtype=object).T
+        names = self.text(*columns)
         if len(empty := np.argwhere(names == "")):
             row, place = empty[0]
             raise self.error(row, f"{self.describe(columns[place])} is empty, but needs an id")
@@ -180,30 +181,31 @@ def _check_quotes(path: Path, rows: list[str], lines: Ints, separator: str) -> N
             )
 
 
-def _commented_header(above: list[str], layout: Layout, headings: set[str]) -> list[str] | None:
+def _commented_header(
+    above: list[str], layout: TableLayout, headings: set[str]
+) -> list[str] | None:
     """A header such as `# id x y`, as NumPy writes them."""
     comments = [comment for line in above if (comment := line.strip().lstrip("#%/ "))]
     cells = split(comments[-1], layout.separator) if comments else []
-    if len(cells) == layout.width and (
-        is_header(cells, headings) or simplify(cells[0]) in headings
-    ):
-        return cells
-    return None
+    if len(cells) != layout.width:
+        return None
+    # Any remark falls into cells at its spaces, so a known word in its middle proves little.
+    telling = cells[:1] if layout.separator == SPACES else cells
+    known = is_header(cells, headings) or any(simplify(cell) in headings for cell in telling)
+    return cells if known else None
 
 
 def _used_columns(
     rows: list[str], separator: str, header: list[str] | None, values: Floats
 ) -> tuple[int, int]:
     """The range of columns without the empty ones that stray separators leave at either side."""
-
-    def is_unused(column: int) -> bool:
-        if (header and header[column]) or not np.isnan(values[:, column]).all():
-            return False
-        return not any(any(split(row, separator)[column : column + 1]) for row in rows)
-
-    left, right = 0, values.shape[1]
-    while right > 1 and is_unused(right - 1):
-        right -= 1
-    while left < right - 1 and is_unused(left):
-        left += 1
-    return left, right
+    used = np.asarray(~np.isnan(values).all(axis=0))
+    if header:
+        used |= np.array(header) != ""
+    if doubtful := np.flatnonzero(~used).tolist():  # `NA` is NaN too, but is not empty.
+        for cells in (split(row, separator) for row in rows):
+            for column in doubtful:
+                if column < len(cells) and cells[column]:
+                    used[column] = True
+    kept = np.flatnonzero(used).tolist() or [0]
+    return kept[0], kept[-1] + 1

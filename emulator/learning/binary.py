@@ -1,33 +1,27 @@
 """Examples from IDX and NumPy files."""
 
-import io
 import math
 import re
-import zipfile
-import zlib
 from dataclasses import replace
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
-from scipy import sparse
 
 from emulator.arrays import Array
 from emulator.errors import InputError
-from emulator.files.reading import MOST_UNPACKED_BYTES, open_bytes
-from emulator.learning.examples import Examples, from_arrays, listing
+from emulator.files.numpy_files import NUMPY_MAGIC, load_numpy
+from emulator.files.reading import open_bytes, read_opening
+from emulator.learning.examples import Examples, from_arrays, join_examples, listing
 from emulator.learning.tables import Column, read_label_table
 
 IDX_MAGIC = re.compile(rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x08]")
-NUMPY_MAGIC = (b"\x93NUMPY", b"PK\x03\x04")
 _IDX_TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _ARCHIVE_KEYS = [("features", "labels"), ("x", "y"), ("data", "target"), ("images", "labels")]
-_DAMAGED = (ValueError, KeyError, EOFError, MemoryError, TokenError, zipfile.BadZipFile, zlib.error)
 
 
 def read_idx(path: Path, labels: Path | None) -> Examples:
-    features = _idx_array(path, open_bytes(path))
-    labels = labels or labels_beside(path)
+    features = _idx_array(path)
+    labels = labels or _labels_beside(path)
     if features.ndim == 1:
         raise InputError(f"{path}: holds labels; name the file of images instead")
     if labels is None:
@@ -35,7 +29,7 @@ def read_idx(path: Path, labels: Path | None) -> Examples:
     return from_arrays(features, _read_labels(labels), f"{path} and {labels}")
 
 
-def labels_beside(images: Path) -> Path | None:
+def _labels_beside(images: Path) -> Path | None:
     """`t10k-labels-idx1-ubyte` for `t10k-images-idx3-ubyte`, whether compressed or not."""
     stem, found = re.subn(r"images([-.]idx)3(-ubyte).*", r"labels\g<1>1\2", images.name)
     candidates = (path for path in sorted(images.parent.iterdir()) if path.name.startswith(stem))
@@ -43,7 +37,7 @@ def labels_beside(images: Path) -> Path | None:
 
 
 def read_numpy(path: Path, labels: Path | None, label: Column | None) -> Examples:
-    loaded = _load_numpy(path, open_bytes(path))
+    loaded = load_numpy(path)
     if label is not None and (labels or not isinstance(loaded, np.ndarray)):
         raise InputError(f"data.label: the labels of {path} are not in a column; remove the key")
     if isinstance(loaded, dict):
@@ -83,43 +77,20 @@ def _from_archive(path: Path, arrays: dict[str, Array]) -> Examples:
     return replace(joined, file_rows=(len(joined.labels),), test_rows=len(parts[1].labels))
 
 
-def join_examples(parts: list[Examples], paths: list[Path]) -> Examples:
-    if len(parts) == 1:
-        return parts[0]
-    width = parts[0].numbers.shape[1]
-    for part, path in zip(parts, paths, strict=True):
-        if part.numbers.shape[1] != width:
-            raise InputError(
-                f"{path}: has {part.numbers.shape[1]} features, but {paths[0]} has {width}"
-            )
-    blocks = [part.numbers for part in parts]
-    if any(map(sparse.issparse, blocks)):
-        numbers = sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
-    else:
-        numbers = np.concatenate(blocks)
-    return replace(
-        parts[0],
-        numbers=numbers,
-        labels=np.concatenate([part.labels for part in parts]),
-        file_rows=[len(part.labels) for part in parts],
-        test_rows=0,
-    )
-
-
 def _read_labels(path: Path) -> Array:
-    content = open_bytes(path)
-    head = bytes(content.getbuffer()[:8])
-    if IDX_MAGIC.match(head):
-        return _idx_array(path, content)
-    if not head.startswith(NUMPY_MAGIC):
+    opening = read_opening(path, 8)
+    if IDX_MAGIC.match(opening):
+        return _idx_array(path)
+    if not opening.startswith(NUMPY_MAGIC):
         return read_label_table(path)
-    labels = _load_numpy(path, content)
+    labels = load_numpy(path)
     if not isinstance(labels, np.ndarray):
         raise InputError(f"{path}: a file of labels holds one plain array; write it with np.save")
     return labels
 
 
-def _idx_array(path: Path, content: io.BytesIO) -> Array:
+def _idx_array(path: Path) -> Array:
+    content = open_bytes(path)
     head = content.read(4)
     if not IDX_MAGIC.match(head):
         raise InputError(f"{path}: does not begin like an IDX file")
@@ -132,25 +103,3 @@ def _idx_array(path: Path, content: io.BytesIO) -> Array:
             " follow; the file is cut short or damaged"
         )
     return np.frombuffer(body, kind).reshape(shape)
-
-
-def _load_numpy(path: Path, content: io.BytesIO) -> Array | sparse.csr_array | dict[str, Array]:
-    try:
-        loaded = np.load(content, allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return loaded
-        if sum(member.file_size for member in loaded.zip.infolist()) > MOST_UNPACKED_BYTES:
-            raise ValueError(f"it unpacks to more than {MOST_UNPACKED_BYTES / 2**20:,.0f} MiB")
-        if {"format", "shape", "data"} <= loaded.keys():
-            content.seek(0)
-            matrix = sparse.load_npz(content)
-            if hasattr(matrix, "check_format"):
-                matrix.check_format(full_check=True)
-            return sparse.csr_array(matrix)
-        return dict(loaded)
-    except _DAMAGED as error:
-        # NumPy's own advice on pickles is to allow them.
-        cause = "it holds pickled objects, which can run code" if "pickle" in str(error) else error
-        raise InputError(
-            f"{path}: cannot be read: {cause}; save plain arrays with np.save or np.savez"
-        ) from error

@@ -49,7 +49,9 @@ class Labels:
             if comparison := _COMPARISON.fullmatch(text.lower()):
                 return np.asarray(_OPERATORS[comparison[1]](self.values, float(comparison[2])))
             with suppress(ValueError):
-                return np.asarray(self.values == float(wanted is True or text))
+                return np.asarray(
+                    self.values == float(wanted if isinstance(wanted, bool) else text)
+                )
         return np.zeros(len(names), dtype=bool)
 
 

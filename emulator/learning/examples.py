@@ -1,7 +1,8 @@
 """A data set as its source gives it, before it is split and prepared."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,36 @@ def from_arrays(features: Any, labels: Any, place: str) -> Examples:
         _plain(labels.ravel()),
         file_rows=(count,),
         white=255.0 if images else None,
+    )
+
+
+def join_examples(parts: list[Examples], paths: Sequence[Path]) -> Examples:
+    """The rows of files that were read one by one."""
+    if len(parts) == 1:
+        return parts[0]
+    width = parts[0].numbers.shape[1]
+    for part, path in zip(parts, paths, strict=True):
+        if part.numbers.shape[1] != width:
+            raise InputError(
+                f"{path}: has {part.numbers.shape[1]} features, but {paths[0]} has {width}"
+            )
+    blocks = [part.numbers for part in parts]
+    if any(map(sparse.issparse, blocks)):
+        numbers = sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
+    else:
+        numbers = np.concatenate(blocks)
+    try:
+        labels = np.concatenate([part.labels for part in parts])
+    except np.exceptions.DTypePromotionError:
+        raise InputError(
+            f"{listing(paths)}: some have words as labels, and others numbers; spell them alike"
+        ) from None
+    return replace(
+        parts[0],
+        numbers=numbers,
+        labels=labels,
+        file_rows=[len(part.labels) for part in parts],
+        test_rows=0,
     )
 
 

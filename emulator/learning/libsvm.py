@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from emulator.arrays import Floats
 from emulator.errors import InputError
 from emulator.files.cells import POINT_NUMBER
 from emulator.files.reading import line_error, read_text
-from emulator.learning.examples import Examples
+from emulator.learning.examples import Examples, listing
 
 MOST_FEATURES = 2**24
+_EXAMPLE = "a LIBSVM row is like `+1 3:0.5 7:1`"
 LIBSVM_ROW = re.compile(
     rf"^[ \t]*{POINT_NUMBER}(?:[ \t]+qid:\d+)?(?:[ \t]+\d+:{POINT_NUMBER})++[ \t]*(?:#|$)",
     re.MULTILINE,
@@ -24,37 +24,31 @@ LIBSVM_ROW = re.compile(
 
 def read_libsvm(paths: Sequence[Path]) -> Examples:
     """The rows of these files. Indices count from 1, unless a file uses 0."""
-    blocks, labels = zip(*map(_read, paths), strict=True)
-    width = max(block.shape[1] for block in blocks)
-    for block in blocks:
-        block.resize(block.shape[0], width)
-    numbers = blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
-    if numbers.nnz and numbers.indices.min() > 0:
-        parts = numbers.data, numbers.indices - 1, numbers.indptr
-        numbers = sparse.csr_array(parts, shape=(numbers.shape[0], width - 1))
-    return Examples(numbers, np.concatenate(labels), [len(part) for part in labels])
+    from sklearn.datasets import load_svmlight_files
 
-
-def _read(path: Path) -> tuple[sparse.csr_array, Floats]:
-    from sklearn.datasets import load_svmlight_file
-
+    files = [io.BytesIO(read_text(path).encode()) for path in paths]
     try:
-        numbers, labels = load_svmlight_file(io.BytesIO(read_text(path).encode()), zero_based=True)
-    except InputError:
-        raise
+        loaded = load_svmlight_files(files)
     except (ValueError, OverflowError) as error:
-        raise _locate_fault(path) from error
-    if np.isinf(numbers.data).any() or numbers.shape[1] > MOST_FEATURES + 1 or not len(labels):
-        raise _locate_fault(path)
-    return sparse.csr_array(numbers), labels
+        raise _locate_fault(paths) from error
+    blocks, labels = loaded[::2], loaded[1::2]
+    numbers = sparse.csr_array(sparse.vstack(blocks) if len(blocks) > 1 else blocks[0])
+    rows = [len(part) for part in labels]
+    if np.isinf(numbers.data).any() or numbers.shape[1] > MOST_FEATURES + 1 or not all(rows):
+        raise _locate_fault(paths)
+    return Examples(numbers, np.concatenate(labels), rows)
 
 
-def _locate_fault(path: Path) -> InputError:
+def _locate_fault(paths: Sequence[Path]) -> InputError:
     """scikit-learn's parser is fast, but does not say where it stopped."""
-    for line, row in enumerate(read_text(path).split("\n"), start=1):
-        if (words := row.partition("#")[0].split()) and (fault := _fault(words)):
-            return line_error(path, line, f"{fault}; a LIBSVM row is like `+1 3:0.5 7:1`")
-    return InputError(f"{path}: holds no LIBSVM rows, which are like `+1 3:0.5 7:1`")
+    for path in paths:
+        rows = [row.partition("#")[0] for row in read_text(path).split("\n")]
+        if not any(map(str.strip, rows)):
+            return InputError(f"{path}: holds no rows; {_EXAMPLE}")
+        for line, words in enumerate(map(str.split, rows), start=1):
+            if words and (fault := _fault(words)):
+                return line_error(path, line, f"{fault}; {_EXAMPLE}")
+    return InputError(f"{listing(paths)}: cannot be read; {_EXAMPLE}")
 
 
 def _fault(words: list[str]) -> str | None:

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from emulator.errors import InputError
-from emulator.files.reading import content_suffix, open_bytes
+from emulator.files.numpy_files import NUMPY_MAGIC
+from emulator.files.reading import content_suffix, read_opening
 from emulator.learning import binary
-from emulator.learning.examples import Examples
+from emulator.learning.examples import Examples, join_examples
 from emulator.learning.libsvm import LIBSVM_ROW, read_libsvm
 from emulator.learning.tables import Columns, read_tables
 
@@ -39,7 +40,7 @@ def read_files(
         parts = [binary.read_idx(path, label_files.get(path)) for path in paths]
     else:
         parts = [binary.read_numpy(path, label_files.get(path), roles.label) for path in paths]
-    return binary.join_examples(parts, list(paths))
+    return join_examples(parts, paths)
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -61,12 +62,12 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def _recognize(path: Path) -> str:
-    head = open_bytes(path).read(_HEAD_BYTES)
+    head = read_opening(path, _HEAD_BYTES)
     if binary.IDX_MAGIC.match(head):
         return "idx"
     if (suffix := content_suffix(path)) in {".xlsx", ".xls", ".ods", ".parquet", ".arff"}:
         raise InputError(f"{path}: {suffix} files are not read; save the table as CSV")
-    if head.startswith(binary.NUMPY_MAGIC) or suffix in {".npy", ".npz"}:
+    if head.startswith(NUMPY_MAGIC) or suffix in {".npy", ".npz"}:
         return "numpy"
     # The last word may be cut short. Latin-1 decodes any bytes, and the pattern is ASCII.
     text = "\n".join(head.decode("latin-1").splitlines())

@@ -9,7 +9,7 @@ import numpy as np
 
 from emulator.arrays import Array
 from emulator.errors import InputError
-from emulator.files.cells import simplify
+from emulator.files.cells import is_number, simplify
 from emulator.files.table import Table, read_table
 from emulator.learning.examples import Examples, listing
 
@@ -58,19 +58,21 @@ def read_tables(paths: Sequence[Path], roles: Columns, quantum: bool | None = No
     rest = [column for column in range(first.width) if column not in ignored and column != owner]
     label = _find_label(first, roles.label, rest, notes)
 
-    numeric, categories = [], {}
+    numeric, wordy = [], []
     for column in rest:
         if column == label:
             continue
         if column not in categorical and stack.is_id(column):
             notes.append(f"{first.describe(column)} was left out: it holds row ids")
-        elif column in categorical:
-            categories[first.describe(column)] = stack.text(column)
-        elif stack.is_text(column):
-            categories[first.describe(column)] = text = stack.text(column)
-            _refuse_dressed_numbers(first, column, text)
+        elif column in categorical or stack.is_text(column):
+            wordy.append(column)
         else:
             numeric.append(column)
+    categories = {}
+    for column, text in zip(wordy, stack.text(wordy).T, strict=True):
+        categories[first.describe(column)] = text
+        if column not in categorical:
+            _refuse_dressed_numbers(first, column, text)
     return Examples(
         stack.numbers(numeric),
         _labels(stack, label, label in categorical),
@@ -100,9 +102,9 @@ class _Stack:
         blocks = [table.values[:, order[columns]] for table, order in self._parts]
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
-    def text(self, column: int) -> Array:
-        cells = [cell for table, order in self._parts for cell in table.text(order[column])]
-        return np.array(cells, dtype=np.dtypes.StringDType())
+    def text(self, columns: list[int]) -> Array:
+        blocks = [table.text(*order[columns].tolist()) for table, order in self._parts]
+        return np.concatenate(blocks).astype(np.dtypes.StringDType())
 
     def is_text(self, column: int) -> bool:
         """A few words among many numbers are taken for mistakes."""
@@ -136,10 +138,23 @@ def _read(path: Path, roles: Columns) -> Table:
     table = read_table(path, headings=headings)
     if table.header is None and not table.numeric.any():
         # Above nothing but text, a header is the row whose words never come again.
-        columns = (table.text(column) for column in range(table.width))
-        if all(cells[0] not in cells[1:] for cells in columns):
+        text = table.text(*range(table.width))
+        if not (text[1:] == text[0]).any():
             return read_table(path, headings=table.cells(0))
+    if table.header is None:
+        _refuse_numbered_headings(table)
     return table
+
+
+def _refuse_numbered_headings(table: Table) -> None:
+    """pandas heads an array's columns 0, 1, 2 and so on, which would pass for an example."""
+    numbers = list(filter(is_number, table.cells(0)))
+    if len(numbers) > 3 and numbers == [str(column) for column in range(len(numbers))]:
+        raise table.error(
+            0,
+            "could number the columns, or be an example. Put # before it if it numbers them, or"
+            " else put a header of words above it",
+        )
 
 
 def _align(table: Table, first: Table) -> Array:
@@ -202,13 +217,13 @@ def _refuse_dressed_numbers(table: Table, column: int, text: Array) -> None:
 def _labels(stack: _Stack, column: int, as_text: bool) -> Array:
     if not as_text and not stack.is_text(column):
         return stack.numbers([column])[:, 0]
-    text = stack.text(column)
+    text = stack.text([column])[:, 0]
     text[np.isin(np.strings.lower(text), _NO_LABEL)] = ""
     return text
 
 
 def _owners(stack: _Stack, column: int) -> Array:
-    owners = stack.text(column)
+    owners = stack.text([column])[:, 0]
     for row in np.flatnonzero(owners == "")[:1]:
         for table in stack.tables:
             if row < table.rows:

@@ -22,6 +22,7 @@ def assemble(
 ) -> Graph:
     """Every listed pair becomes one edge. `attributes` have one entry for each listed pair.
 
+    They are floats with NaN for a gap, or come from `as_attribute`.
     A link takes the attributes of the first pair listed in its direction, or else the other way.
     """
     if not names:
@@ -31,7 +32,7 @@ def assemble(
     check_size(place, graph.nodes, graph.edges)
 
     listed, first = np.unique(targets.astype(np.int64) * graph.nodes + sources, return_index=True)
-    links = graph.receivers.astype(np.int64) * graph.nodes + graph.senders
+    links = graph.link_keys
     found = np.searchsorted(listed, links).clip(max=len(listed) - 1)
     origins = np.where(listed[found] == links, first[found], -1)
 
@@ -61,9 +62,10 @@ def _plain(value: object) -> float | str | None:
 
 
 def _per_link(values: Array, origins: Ints, graph: Graph) -> Array:
-    nothing = np.array([None])
-    own = np.concatenate([values, nothing])[origins]
-    return np.where(own == nothing, own[graph.reverse], own)
+    gaps = np.equal(values, np.array(None)) if values.dtype == object else np.isnan(values)
+    gaps = np.append(gaps, True)  # for the origin -1
+    origins = np.where(gaps[origins], origins[graph.reverse], origins)
+    return np.where(gaps[origins], np.array(None), values[origins])
 
 
 def _notes(loops: int, repeats: int, mutual: int, edges: int, directed: bool) -> list[str]:

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from emulator.arrays import Array
+from emulator.arrays import Array, Floats
+from emulator.files.cells import simplify
 from emulator.files.reading import line_error
 from emulator.files.table import Table, read_table
 from emulator.networks.assembly import as_attribute, assemble, with_note
 from emulator.networks.graph import Graph
-from emulator.networks.ids import number_ids
+from emulator.networks.ids import node_ids, number_ids
 from emulator.networks.limits import check_size
 
 _END_HEADINGS = [
@@ -36,19 +37,28 @@ def read_edge_list(path: Path, text: str) -> Graph:
     table = _read(path, _DICTIONARY.sub("", text) if has_dictionaries else text)
     if table.width < 2:
         raise table.error(0, "an edge needs two nodes, separated by a space, tab or comma")
-    if _is_adjacency_matrix(table):
-        return _from_matrix(table)
+    headed = _headed_ends(table)
+    if not headed:
+        if _is_adjacency_matrix(table.values):
+            return _from_matrix(table)
+        _refuse_framed_matrix(table)
 
-    columns = _headed_ends(table) or _leading_ends(table)
-    _check_ids(table, columns)
-    ids = table.ids(*columns)
+    columns = headed or _leading_ends(table)
+    ids = node_ids(table, *columns)
+    if table.numeric[list(columns)].all():
+        _check_numbers(table, columns)
+    elif not headed:
+        _check_names(table, columns, ids)
     names, ends = number_ids(ids)
     if (count := _stated_nodes(table, names)) is not None:
         check_size(path, count)
         start = 1 if names[-1] == count else 0
         names, ends = list(range(start, start + count)), ids - start
     attributes = _dictionaries(table, text) if has_dictionaries else _other_columns(table, columns)
-    return assemble(path, names, ends[:, 0], ends[:, 1], attributes)
+    graph = assemble(path, names, ends[:, 0], ends[:, 1], attributes)
+    if table.header and table.width > 2 and not headed:
+        return with_note(graph, f"Edges join {' and '.join(map(table.describe, columns))}.")
+    return graph
 
 
 def _read(path: Path, text: str) -> Table:
@@ -72,14 +82,9 @@ def _leading_ends(table: Table) -> tuple[int, int]:
     return (1, 2) if has_row_numbers else (0, 1)
 
 
-def _check_ids(table: Table, columns: tuple[int, int]) -> None:
+def _check_numbers(table: Table, columns: tuple[int, int]) -> None:
     """Refuses rows that would pass for edges, though they are more likely something else."""
     values = table.values[:, columns]
-    if np.isinf(values).any():
-        if not _headed_ends(table):
-            _check_names(table, columns)
-        return
-    table.numbers(columns)  # among numbers, NA is a gap and not a name
     if len(fractional := np.argwhere(table.fractional(*columns))):
         row, end = fractional[0]
         raise table.error(row, f"{values[row, end]} is not a node's id; a row begins with two ids")
@@ -92,7 +97,7 @@ def _check_ids(table: Table, columns: tuple[int, int]) -> None:
         )
 
 
-def _check_names(table: Table, columns: tuple[int, int]) -> None:
+def _check_names(table: Table, columns: tuple[int, int], ids: Array) -> None:
     """Where names and numbers mix, a title such as `Network 1` and an edge look alike."""
     named = np.isinf(table.values[:, columns]).any(axis=1)
     if named.sum() == 1 < table.rows:
@@ -101,8 +106,23 @@ def _check_names(table: Table, columns: tuple[int, int]) -> None:
             f"has words where other rows have numbers. Put # before a remark, or {_ADD_HEADER}",
         )
     skipped = [cells for cells in (*table.titles, table.header or ()) if len(cells) == table.width]
-    if skipped and {cell for cells in skipped for cell in cells[:2]} & {*table.ids(*columns).flat}:
+    if skipped and {cell for cells in skipped for cell in cells[:2]} & {*ids.flat}:
         raise table.error(0, f"the rows above look like edges too; if they are, {_ADD_HEADER}")
+    if table.width > columns[1] + 1:
+        _refuse_marks(table, columns, ids)
+
+
+def _refuse_marks(table: Table, columns: tuple[int, int], ids: Array) -> None:
+    """The word that is in every row of `a -> b`, or of DIMACS's `e 1 2`, is not a star's hub."""
+    for marks, ends in ids.T, ids.T[::-1]:
+        if (marks == marks[0]).all():
+            following = set(table.text(columns[1] + 1).flat)
+            if not simplify(marks[0]) or (len(following) > 1 and following & set(ends)):
+                raise table.error(
+                    0,
+                    f"{marks[0]!r} is in every row. Remove it if it is no node, or else"
+                    f" {_ADD_HEADER} and a heading for each other column",
+                )
 
 
 def _stated_nodes(table: Table, names: list[int | str]) -> int | None:
@@ -122,16 +142,16 @@ def _stated_nodes(table: Table, names: list[int | str]) -> int | None:
 
 
 def _other_columns(table: Table, ends: tuple[int, int]) -> dict[str, Array]:
+    wordy = [column for column in np.flatnonzero(~table.numeric).tolist() if column not in ends]
+    texts = dict(zip(wordy, table.text(*wordy).T, strict=True))
     attributes = {}
-    for column in range(table.width):
+    for column, values in enumerate(table.values.T):
         key = (table.header[column] if table.header else "") or f"column{column + 1}"
         if key in attributes:
             raise table.error(0, f"two columns above this row are headed {key}; rename one")
-        if column not in ends:
-            numbers = table.values[:, column]
-            values = np.where(np.isnan(numbers), np.array(None), numbers)
-            if (words := np.isinf(numbers)).any():
-                values[words] = as_attribute(table.text(column))[words]
+        if column in texts:
+            attributes[key] = as_attribute(np.where(np.isinf(values), texts[column], values))
+        elif column not in ends:
             attributes[key] = values
     return attributes
 
@@ -151,16 +171,27 @@ def _dictionary(path: Path, line: int, row: str) -> dict[Any, Any]:
         raise line_error(path, line, "write attributes as plain values: {'weight': 2}") from None
 
 
-def _is_adjacency_matrix(table: Table) -> bool:
+def _is_adjacency_matrix(values: Floats) -> bool:
     """A square of zeros and ones, or one with zeros down its diagonal."""
-    square = table.rows == table.width > 2 and bool(np.isfinite(table.values).all())
-    zero_or_one = square and bool(np.isin(table.values, (0, 1)).all())
-    return zero_or_one or (square and not table.values.diagonal().any())
+    if not (values.shape[0] == values.shape[1] > 2 and np.isfinite(values).all()):
+        return False
+    return bool(np.isin(values, (0, 1)).all() or not values.diagonal().any())
+
+
+def _refuse_framed_matrix(table: Table) -> None:
+    """With ids above or beside it, as pandas saves it, a matrix would pass for a list of edges."""
+    values = table.values
+    if any(map(_is_adjacency_matrix, (values[1:], values[:, 1:], values[1:, 1:]))):
+        raise table.error(
+            0,
+            "looks like an adjacency matrix with ids above or beside it. Remove the ids, or, if"
+            f" the rows are edges, {_ADD_HEADER} and a heading for each other column",
+        )
 
 
 def _from_matrix(table: Table) -> Graph:
     sources, targets = np.nonzero(table.values)
     weights = table.values[sources, targets]
-    attributes = {"weight": weights.astype(object)} if (weights != 1).any() else {}
+    attributes = {"weight": weights} if (weights != 1).any() else {}
     graph = assemble(table.path, range(table.rows), sources, targets, attributes, directed=True)
     return with_note(graph, "The file was read as an adjacency matrix, with nodes from 0.")

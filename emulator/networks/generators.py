@@ -13,12 +13,12 @@ import numpy as np
 from emulator.errors import InputError
 from emulator.networks.components import is_connected
 from emulator.networks.conversion import from_networkx
-from emulator.networks.generator_sizes import SIZES, Size
+from emulator.networks.generator_sizes import SIZES, GraphSize
 from emulator.networks.graph import Graph
 from emulator.networks.limits import check_size, draws_allowed
 from emulator.scenario.networks import Generated
 
-MOST_EDGES = 5_000_000
+MOST_GENERATED_EDGES = 5_000_000
 """networkx holds an edge in some hundreds of bytes."""
 MOST_PAIRS_TRIED = 200_000_000
 _NOT_FOR_USERS = {"create_using", "backend", "backend_kwargs"}
@@ -32,7 +32,7 @@ def generate(spec: Generated, rng: np.random.Generator) -> Graph:
     function = getattr(nx, name)
     call = _bind(name, function, spec.args)
     needs_seed = "seed" in call.arguments and call.arguments["seed"] is None
-    size = _check_size(name, call) if name in SIZES else Size(0, 0)
+    size = _check_size(name, call) if name in SIZES else GraphSize(0, 0)
     work = _SLOWNESS * (abs(size.nodes) + abs(size.edges) + 100) + size.pairs_tried
     allowed = draws_allowed(work) if needs_seed and not spec.largest_component else 1
     for draw in range(1, allowed + 1):
@@ -84,18 +84,18 @@ def _bind(
     return call
 
 
-def _check_size(name: str, call: inspect.BoundArguments) -> Size:
+def _check_size(name: str, call: inspect.BoundArguments) -> GraphSize:
     formula = SIZES[name]
-    size: Size = _call(
+    size: GraphSize = _call(
         name,
         lambda: formula(
             *(_amount(call.arguments[key]) for key in inspect.signature(formula).parameters)
         ),
     )
     check_size("network.args", size.nodes)
-    if size.edges > MOST_EDGES or size.pairs_tried > MOST_PAIRS_TRIED:
+    if size.edges > MOST_GENERATED_EDGES or size.pairs_tried > MOST_PAIRS_TRIED:
         raise InputError(
-            f"network.args: networkx is limited to {MOST_EDGES:,} edges, and to trying"
+            f"network.args: networkx is limited to {MOST_GENERATED_EDGES:,} edges, and to trying"
             f" {MOST_PAIRS_TRIED:,} pairs of nodes; use a smaller network, or kind: sbm or"
             " geometric"
         )

@@ -58,10 +58,18 @@ class Graph:
     def receivers(self) -> Ints:
         return np.repeat(np.arange(self.nodes, dtype=self.senders.dtype), self.degrees)
 
+    @property
+    def link_keys(self) -> Ints:
+        """For each link, receiver * nodes + sender. They ascend."""
+        return self.receivers.astype(np.int64) * self.nodes + self.senders
+
     @cached_property
     def reverse(self) -> Ints:
         """For each link, the link that runs the other way."""
-        return np.argsort(self.senders, kind="stable")
+        links = np.arange(len(self.senders)), self.senders, self.adjacency.indptr
+        # Transposing sorts them by sender in linear time.
+        reverse: Ints = sparse.csr_array(links, self.adjacency.shape).tocsc().data
+        return reverse
 
     @cached_property
     def bipartite(self) -> bool:

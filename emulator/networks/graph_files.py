@@ -12,7 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from emulator.errors import InputError
-from emulator.files.reading import content_suffix, open_bytes, read_text
+from emulator.files.collector import collector_paused
+from emulator.files.reading import content_suffix, open_bytes, read_opening, read_text
 from emulator.networks.assembly import assemble
 from emulator.networks.communities import label_from_file
 from emulator.networks.conversion import from_networkx
@@ -29,11 +30,11 @@ _OPENING_BYTES = 4096
 
 def read_graph(spec: GraphFile) -> Graph:
     path, suffix = spec.path, content_suffix(spec.path)
-    opening = open_bytes(path).read(_OPENING_BYTES).decode("utf-8-sig", "replace").lstrip()
+    opening = read_opening(path, _OPENING_BYTES).decode("utf-8-sig", "replace").lstrip()
     if suffix == ".gml" or _GML_START.search(opening):
         return _read_gml(spec)
     if suffix == ".graphml" or opening.startswith("<"):
-        graph = _from_parsed(_parse(path, "GraphML", _parse_graphml), spec)
+        graph = _read_graphml(spec)
     elif _OTHER_FORMAT.match(opening) or suffix == ".adjlist":
         raise InputError(f"{path}: save it as an edge list, or as GML, GraphML or Matrix Market")
     elif spec.communities is not None:
@@ -73,6 +74,12 @@ def _from_parsed(source: Any, spec: GraphFile) -> Graph:
     return from_networkx(source, spec.path, spec.communities, order)
 
 
+@collector_paused()
+def _read_graphml(spec: GraphFile) -> Graph:
+    return _from_parsed(_parse(spec.path, "GraphML", _parse_graphml), spec)
+
+
+@collector_paused()
 def _read_gml(spec: GraphFile) -> Graph:
     """Ids order the nodes. Labels name them if all differ and none could be taken for an id."""
     source = _parse(spec.path, "GML", _parse_gml)
@@ -113,5 +120,5 @@ def _parse_matrix_market(path: Path) -> Graph:
     check_size(path, rows, entries / 2)
     matrix = sparse.coo_array(mmread(io.BytesIO(content)))
     matrix.eliminate_zeros()
-    weights = {} if field == "pattern" else {"weight": matrix.data.astype(float).astype(object)}
+    weights = {} if field == "pattern" else {"weight": matrix.data.astype(float)}
     return assemble(path, range(1, rows + 1), matrix.row, matrix.col, weights, directed=True)

@@ -40,9 +40,16 @@ def places_of(wanted: Iterable[object], among: Iterable[object]) -> Ints:
     return np.array([place.get(str(name), -1) for name in wanted], dtype=np.int64)
 
 
+def node_ids(table: Table, *columns: int) -> Array:
+    """Columns that name nodes. Among numbers, `NA` is a gap and not a name."""
+    if not np.isinf(table.values[:, columns]).any():
+        table.numbers(columns)
+    return table.ids(*columns)
+
+
 def distinct_ids(table: Table, column: int) -> Array:
     """A column that names each node once."""
-    ids = table.ids(column)[:, 0]
+    ids = node_ids(table, column)[:, 0]
     first_row: dict[int | str, int] = {}
     for row, name in enumerate(ids.tolist()):
         if (earlier := first_row.setdefault(name, row)) != row:

@@ -29,7 +29,7 @@ def choose_nodes(
 def find_edges(graph: Graph, edges: Sequence[tuple[Name, Name]], key: str) -> Bools:
     """Per link: whether it is either direction of one of these edges."""
     ends = _indices(graph, [name for edge in edges for name in edge], key).reshape(-1, 2)
-    links = graph.receivers.astype(np.int64) * graph.nodes + graph.senders
+    links = graph.link_keys
     wanted = ends @ [graph.nodes, 1]
     if not (present := np.isin(wanted, links)).all():
         first, second = edges[int(present.argmin())]
@@ -40,8 +40,7 @@ def find_edges(graph: Graph, edges: Sequence[tuple[Name, Name]], key: str) -> Bo
 
 def links_between(graph: Graph, first: Ints, second: Ints) -> Ints:
     """For pairs that share an edge, the link that reaches the first from the second."""
-    links = graph.receivers.astype(np.int64) * graph.nodes + graph.senders
-    return np.searchsorted(links, first.astype(np.int64) * graph.nodes + second)
+    return np.searchsorted(graph.link_keys, first.astype(np.int64) * graph.nodes + second)
 
 
 def joins_communities(graph: Graph, key: str) -> Bools:

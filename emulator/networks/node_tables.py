@@ -8,7 +8,8 @@ import numpy as np
 from emulator.arrays import Array, Floats, Ints
 from emulator.errors import InputError
 from emulator.files.cells import COMMA_NUMBER
-from emulator.files.reading import content_suffix, open_bytes
+from emulator.files.numpy_files import load_numpy
+from emulator.files.reading import content_suffix
 from emulator.files.table import Table, read_table
 from emulator.networks.graph import Graph
 from emulator.networks.ids import ID_HEADINGS, as_ids, distinct_ids, places_of, rows_of_nodes
@@ -75,11 +76,9 @@ def read_link_values(path: Path, graph: Graph) -> Floats:
 
 
 def _read_npy(path: Path) -> Floats:
-    content = open_bytes(path)
-    try:
-        array = np.lib.format.read_array(content, allow_pickle=False)
-    except (ValueError, EOFError, MemoryError, OverflowError) as error:
-        raise InputError(f"{path}: is not a .npy file of numbers: {error}") from None
+    array = load_numpy(path)
+    if not isinstance(array, np.ndarray):
+        raise InputError(f"{path}: is an archive; save one plain array with np.save")
     if array.dtype.kind not in "biuf" or array.ndim not in (1, 2) or not array.size:
         raise InputError(
             f"{path}: holds {array.dtype} of shape {array.shape}; save real numbers, a row a node"

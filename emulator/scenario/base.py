@@ -35,6 +35,11 @@ class Section(BaseModel):
         return given
 
 
+def as_list(given: object) -> object:
+    """Lets one value stand for a list of one."""
+    return given if isinstance(given, list | tuple) else [given]
+
+
 def locate(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
     try:

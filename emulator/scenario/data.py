@@ -9,23 +9,21 @@ from pydantic import (
     Field,
     PositiveFloat,
     PositiveInt,
-    SerializationInfo,
     Tag,
-    field_serializer,
     field_validator,
     model_validator,
 )
 
-from emulator.scenario.base import InputPath, Section
+from emulator.scenario.base import InputPath, Section, as_list
 from emulator.scenario.units import parse_share
 
-Column = str | PositiveInt
-"""A column's name, or its number counted from 1."""
 Label = bool | int | float | str
 
 
-def _listed(value: object) -> object:
-    return value if isinstance(value, list | tuple) else [value]
+def _counted_from_one(column: object) -> object:
+    if isinstance(column, int) and column < 1:
+        raise ValueError(f"columns count from 1, so there is no column {column}")
+    return column
 
 
 def _tag(value: object) -> str:
@@ -36,7 +34,9 @@ def _tag(value: object) -> str:
 _File = Annotated[InputPath, Tag("(file)")]
 _Fraction = Annotated[float, Field(gt=0, lt=1), BeforeValidator(parse_share), Tag("(value)")]
 _Array = Annotated[Any, Tag("(value)")]
-Columns = Annotated[tuple[Column, ...], BeforeValidator(_listed)]
+_Column = Annotated[str | PositiveInt, BeforeValidator(_counted_from_one)]
+"""A column's name, or its number."""
+_Columns = Annotated[tuple[_Column, ...], BeforeValidator(as_list)]
 
 
 class ShuffledPartition(Section):
@@ -71,7 +71,7 @@ class ColumnPartition(Section):
     """Rows with the same value in a column stay on one node."""
 
     kind: Literal["column"] = "column"
-    column: Column
+    column: _Column
     """The column that says whose row it is. It is not used as a feature."""
 
 
@@ -81,7 +81,7 @@ class FilesPartition(Section):
     kind: Literal["files"] = "files"
 
 
-Partition = Annotated[
+AnyPartition = Annotated[
     ShuffledPartition | DirichletPartition | CommunityPartition | ColumnPartition | FilesPartition,
     Field(discriminator="kind"),
     BeforeValidator(lambda value: {"kind": value} if isinstance(value, str) else value),
@@ -101,11 +101,11 @@ class Data(Section):
     """The file of labels for an IDX or NumPy `path`, or the array of labels for `features`."""
     format: Literal["table", "libsvm", "idx", "numpy", "quantum"] | None = None
     """The format of the files. Left out: recognized from their content."""
-    label: Column | None = None
+    label: _Column | None = None
     """The column of labels. Left out: one called label, class, target or y, or else the last."""
-    ignore: Columns = ()
+    ignore: _Columns = ()
     """Columns of a table that are not features."""
-    categorical: Columns = ()
+    categorical: _Columns = ()
     """Columns of a table whose values are categories, even if they look like numbers."""
     test: Annotated[_File | _Fraction, Discriminator(_tag)] | None = None
     """A file of test rows, or the fraction of each class to hold out.
@@ -124,7 +124,7 @@ class Data(Section):
     for sparse data and standardizes the rest."""
     pca: PositiveInt | None = None
     """Keep this many principal components of the scaled features."""
-    partition: Partition = ShuffledPartition()
+    partition: AnyPartition = ShuffledPartition()
     """How the training rows are divided among the nodes."""
     split_test: bool = False
     """Deal the test rows evenly among the nodes, so that each scores on a share of its own."""
@@ -135,12 +135,6 @@ class Data(Section):
         if isinstance(features, str | Path):
             raise ValueError("features takes an array from Python; name a file with path")
         return features
-
-    @field_serializer("features", "labels")
-    def _describe_arrays(self, value: object, info: SerializationInfo) -> Any:
-        if value is None or isinstance(value, Path) or not info.mode_is_json():
-            return value
-        return "(an array given from Python)"
 
     @model_validator(mode="after")
     def _check_sources(self) -> Self:

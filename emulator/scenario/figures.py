@@ -4,20 +4,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from emulator.scenario.base import Section
+from emulator.scenario.base import Section, as_list
 
 Scale = Literal["auto", "linear", "log"]
-
-
-def _listed(given: Any) -> Any:
-    return given if isinstance(given, list | tuple) else [given]
 
 
 def _curves_unless_stated(given: Any) -> Any:
     return {"kind": "curves", **given} if isinstance(given, dict) else given
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+_Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 
 
 class Panel(Section):
@@ -39,11 +35,11 @@ class Curves(Plot):
     """Measured means as markers with their confidence intervals, and predictions as lines."""
 
     kind: Literal["curves"] = "curves"
-    y: Names = Field(min_length=1)
+    y: _Names = Field(min_length=1)
     """Columns. A name without a section, such as `rounds`, stands for it in every section."""
-    series: Names | None = None
+    series: _Names | None = None
     """The axes whose values get a colour each. Left out: all but the one along x."""
-    marks: Names = ()
+    marks: _Names = ()
     """Columns whose values are marked on the x axis."""
     y_range: tuple[float | None, float | None] = (None, None)
 
@@ -56,7 +52,7 @@ class Map(Plot):
     value: str
     value_scale: Scale = "auto"
     value_label: str | None = None
-    outline: Names = ()
+    outline: _Names = ()
     """Columns that are drawn as a line where they cross `level`."""
     level: float = 0.5
     """The default suits true and false."""
@@ -81,5 +77,5 @@ AnyPanel = Annotated[
     BeforeValidator(_curves_unless_stated),
 ]
 Panels = Annotated[
-    tuple[AnyPanel, ...], Field(min_length=1, max_length=12), BeforeValidator(_listed)
+    tuple[AnyPanel, ...], Field(min_length=1, max_length=12), BeforeValidator(as_list)
 ]

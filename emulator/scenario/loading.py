@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
 
 from emulator.errors import InputError
 from emulator.scenario.overrides import apply_overrides
@@ -16,6 +16,11 @@ MOST_BYTES = 256 * 1024
 MOST_NESTING = 20
 MOST_VALUES = 200_000
 """Counted with every alias written out."""
+_FIXES = {
+    "'\\t'": "indent with spaces, not tabs",
+    "chomping": 'put quotes around a value that begins with >, as in ">= 6"',
+    "another document": "remove this line of ---",
+}
 
 
 def load(path: str | Path, overrides: Mapping[str, Any] | None = None) -> Scenario:
@@ -75,11 +80,11 @@ def _parse(content: bytes, source: str) -> Any:
         return YAML(typ="safe", pure=True).load(content)
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1
-        tabs = "; indent with spaces, not tabs" if "'\\t'" in error.problem else ""
-        raise InputError(f"{source}, line {line}: {error.problem}{tabs}") from None
+        fixes = [fix for symptom, fix in _FIXES.items() if symptom in error.problem]
+        raise InputError("; ".join([f"{source}, line {line}: {error.problem}", *fixes])) from None
     except InputError:
         raise
-    except (YAMLError, ValueError, TypeError) as error:
+    except Exception as error:  # a wrong tag or directive meets with errors of every kind
         raise InputError(f"{source}: not readable as YAML in UTF-8: {error}") from None
 
 

@@ -51,4 +51,6 @@ def _complaint(finding: ErrorDetails) -> str:
             return f"there is no kind {context['tag']!r}; use one of {context['expected_tags']}"
         case "model_type" | "model_attributes_type" | "dict_type":
             return f"should hold keys and values, like {{key: value}}, not {found}"
+        case "tuple_type" | "list_type":
+            return f"should be a list in square brackets, not {found}"
     return f"{finding['msg'].removeprefix('Input ')}, not {found}"

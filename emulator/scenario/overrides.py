@@ -5,7 +5,13 @@ from typing import Any
 
 from emulator.errors import InputError
 
-_SHORTHANDS = {"links": "preset", "between": "preset", "compute": "time", "protocol": "kind"}
+_SHORTHANDS = {
+    "links": "preset",
+    "between": "preset",
+    "compute": "time",
+    "protocol": "kind",
+    "partition": "kind",
+}
 
 
 def apply_overrides(sections: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

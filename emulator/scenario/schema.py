@@ -38,8 +38,8 @@ def _protocol_tag(given: Any) -> str | None:
     return "module:Class" if ":" in str(kind) else str(kind)
 
 
-Network = Annotated[StaticNetwork | ContactNetwork, Field(discriminator="kind")]
-Protocol = Annotated[
+AnyNetwork = Annotated[StaticNetwork | ContactNetwork, Field(discriminator="kind")]
+AnyProtocol = Annotated[
     Annotated[Consensus, Tag("consensus")]
     | Annotated[PushSum, Tag("push-sum")]
     | Annotated[Pairwise, Tag("pairwise")]
@@ -58,7 +58,7 @@ class Scenario(Section):
     """The version of the scenario format."""
     seed: int = Field(default=0, ge=0)
     """Decides every random choice."""
-    network: Network
+    network: AnyNetwork
     """Who can talk to whom."""
     links: Links = Links()
     """How long messages take. Left out: no shaping, and the hosts run flat out."""
@@ -66,7 +66,7 @@ class Scenario(Section):
     """How long a step takes."""
     profile: InputPath | None = Field(default=None, exclude=True)
     """A file from `testbed check --profile`, which fills in `links` and `compute`."""
-    protocol: Protocol = Consensus()
+    protocol: AnyProtocol = Consensus()
     """What the nodes do."""
     data: Data | None = None
     """What they learn from."""
@@ -140,7 +140,7 @@ class Scenario(Section):
             return {"kind": given}
         return {"kind": "consensus", **given} if isinstance(given, Mapping) else given
 
-    @field_validator("links", "runtime", mode="before")
+    @field_validator("links", "protocol", "runtime", mode="before")
     @classmethod
     def _empty_means_defaults(cls, given: Any) -> Any:
         return {} if given is None else given

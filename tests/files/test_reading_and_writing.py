@@ -17,6 +17,10 @@ def test_compressed_files_are_read_up_to_the_limit(tmp_path, monkeypatch, suffix
     packed = module.compress(b"1 2\r\n" * 1000)
     path.write_bytes(packed)
     assert reading.read_text(path) == "1 2\n" * 1000
+    assert reading.read_opening(path, 3) == b"1 2"
+
+    monkeypatch.setattr(reading, "_QUICK_BYTES", 100)
+    assert reading.read_text(path) == "1 2\n" * 1000
 
     monkeypatch.setattr(reading, "MOST_UNPACKED_BYTES", 4000)
     with pytest.raises(InputError, match="more than the limit"):

@@ -100,13 +100,13 @@ def test_text_and_gaps_far_down_a_long_file(read):
     table = read("t,v,kind\n" + "\n".join(rows))
     assert table.numeric.tolist() == [True, True, False]
     assert np.flatnonzero(np.isnan(table.numbers(1, missing=True))).tolist() == [30_000]
-    assert table.text(2)[29_999:30_001] == ["kind 2", "late, quoted"]
+    assert table.text(2)[29_999:30_001, 0].tolist() == ["kind 2", "late, quoted"]
     assert table.numbers(0).tolist() == list(range(40_000))
 
 
 def test_quotes_inside_a_cell_are_text(read):
     table = read('n,item\n1,5" disk\n2,"a,"\n3,"say ""a"""\n4,the "best\n')
-    assert table.text(1) == ['5" disk', "a,", 'say "a"', 'the "best']
+    assert table.text(1)[:, 0].tolist() == ['5" disk', "a,", 'say "a"', 'the "best']
 
 
 def test_a_header_above_names_is_known_by_its_words(read):
@@ -119,12 +119,23 @@ def test_a_header_may_stand_in_a_comment(read):
     assert read("# Node_ID value\n7 1.5\n", headings=["node id"]).find("node id") == 0
 
 
+@pytest.mark.parametrize("header", ["# a,label,b", "#,label,b"])
+def test_one_known_heading_makes_a_separated_comment_the_header(read, header):
+    assert read(f"{header}\n1,0,5\n2,1,6\n", headings=["label"]).find("label") == 1
+    assert read("# by label too\n1 0 5\n2 1 6\n", headings=["label"]).header is None
+
+
+def test_only_empty_columns_at_the_sides_are_dropped(read):
+    table = read(",,1,,NA,,\n,,2,,,,\n")
+    assert table.text(*range(table.width)).tolist() == [["1", "", "NA"], ["2", "", ""]]
+
+
 def test_an_ordinary_comment_is_no_header(read):
     assert read("# node values\n1.5\n2.5\n", headings=["node"]).header is None
 
 
 def test_accents_are_equal_however_they_were_typed(read):
-    assert read("Zo\u00eb 1\nZoe\u0308 2\n").text(0) == ["Zoë", "Zoë"]
+    assert read("Zo\u00eb 1\nZoe\u0308 2\n").text(0).tolist() == [["Zoë"], ["Zoë"]]
 
 
 def test_long_ids_keep_every_digit(read):

@@ -55,6 +55,12 @@ def test_a_label_that_looks_like_a_comparison_is_a_label():
     assert dataset.class_names == (">50", "<=50")
 
 
+@pytest.mark.parametrize(("positive", "name"), [(True, "1"), (False, "0")])
+def test_either_truth_value_may_be_positive(positive, name):
+    dataset = load(features=np.eye(6), labels=[True, False] * 3, positive=positive)
+    assert dataset.class_names[1] == name
+
+
 def test_bundled_classes_go_by_name_or_number():
     for positive in ("Malignant", 0):
         assert load(positive=positive).class_names == ("benign", "malignant")

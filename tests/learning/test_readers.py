@@ -81,6 +81,10 @@ def test_a_test_file_may_order_its_columns_differently(write):
         ("y\n0\n1\n0\n1\n", {}, "no column is left"),
         ("".join(f"{row % 3},{row / 7}\n" for row in range(40)), {}, "look like measurements"),
         ("a;y\n" + "".join(f"{row} kg;{row % 2}\n" for row in range(20)), {}, "like '0 kg'"),
+        ("0,1,2,3\n" + ".5,.2,.1,0\n.4,.3,.7,1\n" * 3, {}, "line 1: could number the columns"),
+        ("0,1,2,3,label\n" + "5,2,1,4,a\n4,3,7,1,b\n" * 3, {}, "line 1: could number"),
+        ("1,2\n", {"format": "numpy"}, "not a NumPy file"),
+        ("# nothing\n", {"format": "libsvm"}, "holds no rows"),
         ("a,b,y\n", {}, "no rows of data"),
         ("1 1:2\n-1 2:1 1:3\n", {}, "line 2: the indices do not ascend"),
         ("1 1:2\n\n-1 2:x\n", {}, "line 3: '2:x'"),
@@ -103,6 +107,7 @@ def test_bad_files_name_their_fault(write, content, settings, message):
         ({"features": np.eye(2)}, "go together"),
         ({"name": "iris", "label": "y"}, "applies only to data read from path"),
         ({"partition": "files"}, "needs a folder"),
+        ({"path": ".", "label": 0}, "columns count from 1"),
         ({"test": 20}, "less than 1"),
         ({"test": "nowhere.csv"}, "does not exist"),
     ],
@@ -119,7 +124,6 @@ def test_the_section_survives_json(write):
         Data(test="30%", positive=[1, "a"], scale=16),
     ):
         assert Data(**data.model_dump(mode="json")) == data
-    assert "from Python" in Data(features=np.eye(2), labels=[0, 1]).model_dump_json()
 
 
 def test_libsvm_stays_sparse_and_its_files_share_their_width(write):
@@ -162,6 +166,14 @@ def test_numpy_layouts_agree(tmp_path, write):
         tmp_path / "k.npz", x_train=features, y_train=labels, x_test=features[:3], y_test=[0, 1, 1]
     )
     assert load(path=tmp_path / "k.npz").test.labels.tolist() == [0, 1, 1]
+
+
+def test_files_of_labels_must_be_of_one_kind(tmp_path, write):
+    for name, array in {"a": np.eye(2), "b": np.eye(2), "numbers": [0, 1]}.items():
+        np.save(tmp_path / name, array)
+    train = {"path": tmp_path / "a.npy", "labels": write("label\nno\nyes\n")}
+    with pytest.raises(InputError, match="spell them alike"):
+        load(**train, test=tmp_path / "b.npy", test_labels=tmp_path / "numbers.npy")
 
 
 def test_pickles_are_not_opened(tmp_path):

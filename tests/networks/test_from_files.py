@@ -1,3 +1,4 @@
+import gc
 import gzip
 
 import networkx as nx
@@ -75,6 +76,8 @@ def test_public_positions_and_latencies(public_data):
         ("node1 node2\nnode2 node3\n", ["node1", "node2", "node3"]),
         ("node1,node2\nz,y\ny,x\n", ["z", "y", "x"]),
         ("hub 1\nhub 2\n", ["hub", "1", "2"]),
+        ("hub 1 2\nhub 2 2\n", ["hub", "1", "2"]),
+        ("source target delay\nhub 1 2\nhub 2 1\n", ["hub", "1", "2"]),
         ("source target\na b\nb 1\n", ["a", "b", "1"]),
         (",a,b\n0,5,6\n1,6,7\n", [5, 6, 7]),
         ("0 1 {}\n1 2 {'weight': 2, 'kind': 'a b'}\n", [0, 1, 2]),
@@ -100,6 +103,11 @@ def test_a_path_of_three_nodes_in_many_forms(read, text, names):
         ("Network 1\n1 2\n2 3\n", "line 1: has words"),
         ("1 2\n2 NA\n2 3\n", "line 2: column 2 holds 'NA'"),
         ("1\n2\n", "two nodes"),
+        ("a -> b\na -> c\n", "'->' is in every row"),
+        ("p edge 3 2\ne 1 2\ne 2 3\n", "'e' is in every row"),
+        (",a,b,c\na,0,1,0\nb,1,0,1\nc,0,1,0\n", "adjacency matrix with ids"),
+        ("0,1,2\n0,1,0\n1,0,1\n0,1,0\n", "adjacency matrix with ids"),
+        (",1,2,3\n1,0,5,0\n2,5,0,7\n3,0,7,0\n", "adjacency matrix with ids"),
         ("graph [ node [ id 0 ]", "not valid GML"),
         ("<graphml><graph>", "not valid GraphML"),
         ("%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 7\n", "Line 3"),
@@ -110,6 +118,11 @@ def test_a_path_of_three_nodes_in_many_forms(read, text, names):
 def test_bad_graph_files_get_a_message(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+    assert gc.isenabled()
+
+
+def test_a_note_names_the_ends_under_unknown_headings(read):
+    assert "Edges join column 1 (id) and column 2 (u)." in read("id,u,v\n0,1,2\n1,2,3\n").notes
 
 
 def test_directed_and_repeated_edges(read):
@@ -177,6 +190,15 @@ def test_node_values_from_npy_and_their_errors(read, file, tmp_path):
     for text, message in [("1\n2\n3\n", "3 rows, but .* 2 nodes"), ("1,5\n2,5\n", "one number or")]:
         with pytest.raises(InputError, match=message):
             read_node_values(file(text), graph)
+
+
+@pytest.mark.parametrize(("part", "damaged"), [(b"(2, 2)", b"(2, 2 "), (b"<f8", b",f8")])
+def test_a_damaged_npy_file_gets_a_message(read, tmp_path, part, damaged):
+    path = tmp_path / "values.npy"
+    np.save(path, np.eye(2))
+    path.write_bytes(path.read_bytes().replace(part, damaged))
+    with pytest.raises(InputError, match="cannot be read"):
+        read_node_values(path, read("0 1\n"))
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,12 @@ def test_settings_reach_into_shorthands(load):
     scenario = load(CLEAN, "links=lora", "links.latency=1s", "compute=2ms", "compute.factor=3")
     assert scenario.links.settings() == {"latency": 1, "jitter": 0, "bandwidth": 5000}
     assert (scenario.compute.time, scenario.compute.factor) == (0.002, 3)
+    scenario = load(CLEAN, "protocol=gadget", "data.partition=dirichlet", "data.partition.alpha=2")
+    assert scenario.data.partition.alpha == 2
+
+
+def test_an_empty_protocol_is_the_default(load):
+    assert load(CLEAN.partition("protocol")[0] + "protocol:\n").protocol.kind == "consensus"
 
 
 @pytest.mark.parametrize(
@@ -73,6 +79,8 @@ def test_settings_reach_into_shorthands(load):
         ("links.compute=5ms", "links.compute: compute stands beside links"),
         ("network.kind=ring", "network.kind: there is no kind 'ring'; use one of 'sbm'"),
         ("network.sizes=null", "network.sizes: this key is required"),
+        ("network.sizes=5", "network.sizes: should be a list"),
+        ("data.positive=>= 6", "put quotes around"),
         ("network=3", "network: should hold keys and values"),
         ("protocol.kind=raft", "protocol.kind: there is no kind 'raft'"),
         ("protocol.period=1s", "protocol.period: unknown key"),
@@ -95,6 +103,8 @@ def test_errors_name_the_key_and_the_fix(load, setting, message):
         (CLEAN + "seed: 4\n", "line 7: found duplicate key"),
         (CLEAN.replace("  latency", "\tlatency"), "line 4: .*spaces, not tabs"),
         ("seed: !!python/object/apply:os.getpid []", "line 1: could not determine a constructor"),
+        ("seed: !!bool x", "not readable as YAML"),
+        (CLEAN + "---\nseed: 4\n", "line 7: .*remove this line"),
         (b"seed: \xff", "UTF-8"),
         ("a: " + "[" * 5000, "levels of nesting"),
         ("a: &a [*a]", "aliases"),

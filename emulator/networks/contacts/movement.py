@@ -14,7 +14,7 @@ from emulator.files.table import Table, read_table
 from emulator.networks.contacts.columns import LARGEST_NUMBER, TIME
 from emulator.networks.contacts.motion import Motion, Track
 from emulator.networks.contacts.ns2 import read_ns2
-from emulator.networks.ids import ID_HEADINGS, number_ids
+from emulator.networks.ids import ID_HEADINGS, node_ids, number_ids
 from emulator.scenario.contacts import MOST_MOVING_NODES, MovementFormat
 
 _HEADINGS = (*TIME, *ID_HEADINGS, "x", "y")
@@ -93,18 +93,26 @@ def _read_bonnmotion(table: Table) -> _Recording:
 
 def _read_one(table: Table) -> _Recording:
     """Rows of `time id x y`, perhaps below a row of bounds on time, x and y."""
-    named = [table.find(*headings) for headings in (TIME, ID_HEADINGS, ["x"], ["y"])]
-    columns = [column for column in named if column is not None]
-    if len(columns) < 4:
-        if table.width != 4:
-            raise table.error(0, f"has {table.width} cells; expected `time id x y`")
-        columns = [0, 1, 2, 3]
+    columns = _one_columns(table)
     times, x, y = table.numbers([columns[0], *columns[2:]]).T
-    names, nodes = number_ids(table.ids(columns[1]))
+    names, nodes = number_ids(node_ids(table, columns[1]))
     order = np.lexsort((times, nodes[:, 0]))
     rows = np.split(order, np.cumsum(np.bincount(nodes[:, 0]))[:-1])
     tracks = [Track(times[own], x[own] + 1j * y[own]) for own in rows]
     return _Recording(names, tracks, _bounds(table))
+
+
+def _one_columns(table: Table) -> list[int]:
+    """Where time, id, x and y stand: by the header, or else in this order."""
+    named = [table.find(*headings) for headings in (TIME, ID_HEADINGS, ["x"], ["y"])]
+    columns = [usual if found is None else found for usual, found in enumerate(named)]
+    if None in named and table.width != 4:
+        raise table.error(0, f"has {table.width} cells; expected `time id x y`")
+    if None in named and columns != [0, 1, 2, 3]:
+        raise table.error(0, "the header above this row must call its columns time, id, x and y")
+    if (z := table.find("z")) is not None and np.ptp(table.numbers(z)):
+        raise InputError(f"{table.path}: holds motion in three dimensions; remove the column z")
+    return columns
 
 
 def _bounds(table: Table) -> Track | None:

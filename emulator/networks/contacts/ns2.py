@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from emulator.files.collector import collector_paused
 from emulator.files.reading import line_error
 from emulator.networks.contacts.motion import Track
 
@@ -27,6 +28,7 @@ class _Command(NamedTuple):
     parts: re.Match[str]
 
 
+@collector_paused()
 def read_ns2(path: Path, text: str) -> dict[int, Track]:
     """Each node's track, by ascending id."""
     commands = defaultdict(list)

@@ -28,12 +28,14 @@ def find_trace_layout(table: Table, form: TraceFormat | None, resolution: float)
     if table.width < 3:
         raise table.error(0, f"has {table.width} cells, but a contact needs two nodes and a time")
     cells = [cell.lower() for cell in table.cells(0)]
-    state = next((column for column in range(3, table.width) if cells[column] in STATES), None)
+    pair = _named_pair(table, columns.FIRST, columns.SECOND)
+    others = [column for column in range(table.width) if column not in (pair or (0, 1, 2))]
+    state = next((column for column in others if cells[column] in STATES), None)
     if state is not None:
-        pair = _named_pair(table, columns.FIRST, columns.SECOND) or (state - 2, state - 1)
+        pair = pair or (state - 2, state - 1)
         layout = TraceLayout("one", pair, table.find(*columns.TIME) or 0, state)
     else:
-        layout = _by_header(table) or _by_position(table, form, resolution)
+        layout = _by_header(table, pair, form) or _by_position(table, form, resolution)
     if form not in (None, layout.form):
         raise table.error(0, f"looks like the format {layout.form}, not {form}; remove format")
     return layout
@@ -53,12 +55,13 @@ def _named_pair(
     return None if one is None or other is None else (one, other)
 
 
-def _by_header(table: Table) -> TraceLayout | None:
+def _by_header(
+    table: Table, pair: tuple[int, int] | None, form: TraceFormat | None
+) -> TraceLayout | None:
     time = table.find(*columns.START, *columns.TIME)
     if time is None:
         return None
     end = table.find(*columns.END, *columns.LENGTH)
-    pair = _named_pair(table, columns.FIRST, columns.SECOND)
     if pair is None:
         others = [column for column in range(table.width) if column not in (time, end)]
         if len(others) != 2:
@@ -68,6 +71,10 @@ def _by_header(table: Table) -> TraceLayout | None:
         pair = others[0], others[1]
     groups = _named_pair(table, columns.FIRST_GROUP, columns.SECOND_GROUP)
     if end is None:
+        if form is None and time == table.find(*columns.START) and table.width > 3:
+            raise table.error(
+                0, "the header has a start, but no end; call a column end or duration"
+            )
         return TraceLayout("sociopatterns", pair, time, groups=groups)
     return TraceLayout("intervals", pair, time, end, groups)
 

@@ -17,7 +17,7 @@ from emulator.networks.communities import label_from_file
 from emulator.networks.contacts import columns
 from emulator.networks.contacts.plan import MOST_CONTACTS, ContactPlan
 from emulator.networks.contacts.trace_layout import STATES, TraceLayout, find_trace_layout, on_grid
-from emulator.networks.ids import as_ids, number_ids
+from emulator.networks.ids import as_ids, node_ids, number_ids
 from emulator.scenario.contacts import TraceNetwork
 
 _SOCIOPATTERNS_RESOLUTION = 20.0
@@ -40,7 +40,7 @@ def read_trace(spec: TraceNetwork) -> ContactPlan:
     layout = find_trace_layout(table, spec.format, resolution)
     if spec.resolution and layout.form != "sociopatterns":
         raise InputError(f"network.resolution: {spec.path} says when contacts end; remove it")
-    names, pairs = number_ids(table.ids(*layout.pair))
+    names, pairs = number_ids(node_ids(table, *layout.pair))
     names = [unguard(name) if isinstance(name, str) else name for name in names]
     times = _times(table, layout.time)
     match layout.form:
@@ -131,7 +131,7 @@ def _from_intervals(pairs: Ints, start: Floats, table: Table, layout: TraceLayou
 
 def _from_events(pairs: Ints, times: Floats, table: Table, layout: TraceLayout) -> _Intervals:
     """A contact runs from an `up` to the pair's next event, so that repeated `up`s join."""
-    states = np.array([state.lower() for state in table.text(layout.detail)], dtype=object)
+    states = np.array([state.lower() for state in table.text(layout.detail).flat], dtype=object)
     if len(wrong := np.flatnonzero(~np.isin(states, STATES))):
         raise table.error(wrong[0], "expected an event such as `12.5 CONN 3 7 up` or `... down`")
     pairs = np.sort(pairs, axis=1)
@@ -161,7 +161,7 @@ def _with_groups(
     plan: ContactPlan, pairs: Ints, table: Table, groups: tuple[int, int]
 ) -> ContactPlan:
     """Each node's community is the group that stands beside it."""
-    labels = np.array([table.text(column) for column in groups], dtype=object).T
+    labels = table.text(*groups)
     own = labels.ravel()[np.unique(pairs, return_index=True)[1]]
     notes = plan.notes
     if len(changes := np.argwhere(labels != own[pairs])):

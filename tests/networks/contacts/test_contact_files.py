@@ -66,6 +66,8 @@ def test_public_movement_files(public_data):
         "7 30 100 130 1 0\n7 30 180 200 2 50\n30 7 110 140 1 0\n512 30 140 160 1 0\n",
         "7 30 0 40\n30 512 40 60\n7 30 80 100\n",
         "Start (s),End (s),Node A,Node B\n80,100,7,30\n0,40,7,30\n40,60,30,512\n",
+        "time,state,i,j\n0,up,7,30\n40,down,7,30\n40,up,30,512\n60,down,30,512\n80,up,7,30\n"
+        "100,down,7,30\n",
         "i,j,t,duration\n7,30,0,40\n30,512,40,20\n7,30,80,20\n",
     ],
 )
@@ -126,6 +128,10 @@ def test_every_movement_format_gives_the_same_contacts(read, text):
         (TraceNetwork, "0 CONN 1 2 up\n3 CONN 1 2 dwon\n", {}, "line 2: expected an event"),
         (MovementNetwork, "0 1 1 5 2 2\n0 1 1 5 2\n0 3 3 5 2 2\n", {}, "line 2: expected"),
         (MovementNetwork, "0 1 1 5 2 2\n7 1 1 5 2 2\n", {}, "line 2: time runs backwards"),
+        (TraceNetwork, "start,finish,i,j\n0,40,1,2\n20,80,2,3\n", {}, "a start, but no end"),
+        (TraceNetwork, "t,i,j\n20,1,2\n40,NA,2\n", {}, "line 3: .* holds 'NA'"),
+        (MovementNetwork, "node step x y\n1 0 0 0\n2 5 1 1\n", {}, "must call its columns"),
+        (MovementNetwork, "t id x y z\n0 1 0 0 0\n5 2 1 1 90\n", {}, "three dimensions"),
         (MovementNetwork, "#3D\n0 1 1 1\n0 2 2 2\n", {}, "three dimensions"),
         (MovementNetwork, "0 1 1\n0 2 2\n", {}, "covers no time"),
         (MovementNetwork, "0 1 1 5 2 2\n", {}, "between 2 and"),
