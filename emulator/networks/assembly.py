@@ -82,5 +82,5 @@ def _notes(loops: int, repeats: int, mutual: int, edges: int, directed: bool) ->
     return notes
 
 
-def with_note(graph: Graph, note: str) -> Graph:
-    return replace(graph, notes=(*graph.notes, note))
+def with_notes(graph: Graph, *notes: str) -> Graph:
+    return replace(graph, notes=(*graph.notes, *notes))

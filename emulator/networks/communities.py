@@ -8,7 +8,7 @@ from typing import Any
 from emulator.arrays import Array
 from emulator.errors import InputError
 from emulator.files.table import read_table
-from emulator.networks.assembly import with_note
+from emulator.networks.assembly import with_notes
 from emulator.networks.graph import Graph
 from emulator.networks.ids import ID_HEADINGS, as_ids, number_ids, rows_of_nodes
 
@@ -33,9 +33,11 @@ def label_from_file(graph: Graph, path: Path) -> Graph:
     rows = rows_of_nodes(table, node, graph.names)
     graph = with_communities(graph, table.ids(label)[rows, 0])
     if table.width > 2:
-        graph = with_note(graph, f"Communities come from {table.describe(label)} of {path.name}.")
+        graph = with_notes(graph, f"Communities come from {table.describe(label)} of {path.name}.")
     if unused := table.rows - graph.nodes:
-        graph = with_note(graph, f"Rows of {path.name} that name no node of the graph: {unused:,}.")
+        graph = with_notes(
+            graph, f"Rows of {path.name} that name no node of the graph: {unused:,}."
+        )
     return graph
 
 
@@ -45,7 +47,7 @@ def label_from_attribute(graph: Graph, data: Sequence[Mapping[str, Any]], key: s
         usual = _find_attribute(data)
         if usual is None:
             return graph
-        graph = with_note(graph, f"Communities come from the node attribute {usual}.")
+        graph = with_notes(graph, f"Communities come from the node attribute {usual}.")
         key = usual
     lacking = next((node for node, entry in enumerate(data) if entry.get(key) is None), None)
     if lacking is not None:

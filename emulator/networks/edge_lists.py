@@ -12,9 +12,9 @@ from emulator.arrays import Array, Floats
 from emulator.files.cells import simplify
 from emulator.files.reading import line_error
 from emulator.files.table import Table, read_table
-from emulator.networks.assembly import as_attribute, assemble, with_note
+from emulator.networks.assembly import as_attribute, assemble, with_notes
 from emulator.networks.graph import Graph
-from emulator.networks.ids import node_ids, number_ids
+from emulator.networks.ids import lookalike_notes, node_ids, number_ids
 from emulator.networks.limits import check_size
 
 _END_HEADINGS = [
@@ -56,9 +56,10 @@ def read_edge_list(path: Path, text: str) -> Graph:
         names, ends = list(range(start, start + count)), ids - start
     attributes = _dictionaries(table, text) if has_dictionaries else _other_columns(table, columns)
     graph = assemble(path, names, ends[:, 0], ends[:, 1], attributes)
+    notes = lookalike_notes(names)
     if table.header and table.width > 2 and not headed:
-        return with_note(graph, f"Edges join {' and '.join(map(table.describe, columns))}.")
-    return graph
+        notes.append(f"Edges join {' and '.join(map(table.describe, columns))}.")
+    return with_notes(graph, *notes)
 
 
 def _read(path: Path, text: str) -> Table:
@@ -194,4 +195,4 @@ def _from_matrix(table: Table) -> Graph:
     weights = table.values[sources, targets]
     attributes = {"weight": weights} if (weights != 1).any() else {}
     graph = assemble(table.path, range(table.rows), sources, targets, attributes, directed=True)
-    return with_note(graph, "The file was read as an adjacency matrix, with nodes from 0.")
+    return with_notes(graph, "The file was read as an adjacency matrix, with nodes from 0.")

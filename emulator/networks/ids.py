@@ -7,6 +7,7 @@ import numpy as np
 
 from emulator.arrays import Array, Ints
 from emulator.errors import InputError
+from emulator.files.cells import simplify
 from emulator.files.table import Table
 
 ID_HEADINGS = ("id", "node", "node id", "vertex", "sensor", "sensor id", "mote id", "host", "name")
@@ -69,3 +70,12 @@ def rows_of_nodes(table: Table, column: int, names: Sequence[int | str]) -> Ints
             f" {table.describe(column)} must hold the network's ids"
         )
     return rows
+
+
+def lookalike_notes(names: list[int | str]) -> list[str]:
+    """A note on names that differ only in letter case or punctuation."""
+    spelling: dict[str, str] = {}
+    for name in names:
+        if isinstance(name, str) and (other := spelling.setdefault(simplify(name), name)) != name:
+            return [f"{other!r} and {name!r} are read as two nodes."]
+    return []

@@ -125,6 +125,10 @@ def test_a_note_names_the_ends_under_unknown_headings(read):
     assert "Edges join column 1 (id) and column 2 (u)." in read("id,u,v\n0,1,2\n1,2,3\n").notes
 
 
+def test_a_note_tells_of_names_that_differ_only_in_letter_case(read):
+    assert read("ann bob\nbob Ann\n").notes == ("'ann' and 'Ann' are read as two nodes.",)
+
+
 def test_directed_and_repeated_edges(read):
     graph = read("from,to,latency\na,b,1ms\nb,a,2ms\na,b,9ms\nb,c,3\nc,b,\nc,c,4\nc,d,\n")
     assert by_link(graph, graph.link_attributes["latency"]) == {

@@ -9,7 +9,6 @@ import numpy as np
 
 from emulator.arrays import Floats, Ints
 from emulator.errors import InputError
-from emulator.files.cells import simplify
 from emulator.files.reading import read_text, unpacked
 from emulator.files.table import Table, read_table
 from emulator.files.writing import unguard, write_csv
@@ -17,7 +16,7 @@ from emulator.networks.communities import label_from_file
 from emulator.networks.contacts import columns
 from emulator.networks.contacts.plan import MOST_CONTACTS, ContactPlan
 from emulator.networks.contacts.trace_layout import STATES, TraceLayout, find_trace_layout, on_grid
-from emulator.networks.ids import as_ids, node_ids, number_ids
+from emulator.networks.ids import as_ids, lookalike_notes, node_ids, number_ids
 from emulator.scenario.contacts import TraceNetwork
 
 _SOCIOPATTERNS_RESOLUTION = 20.0
@@ -62,7 +61,7 @@ def read_trace(spec: TraceNetwork) -> ContactPlan:
         notes.append(f"Time 0 is {begin:.12g} s on the trace's own clock.")
     if instants := np.count_nonzero(plan.start == plan.end):
         notes.append(f"Contacts of length zero, with no time for a transfer: {instants:,}.")
-    plan = replace(plan, notes=(*notes, *_lookalikes(names)))
+    plan = replace(plan, notes=(*notes, *lookalike_notes(names)))
     if spec.labels:
         return _with_labels(plan, spec.labels)
     return _with_groups(plan, pairs, table, layout.groups) if layout.groups else plan
@@ -172,12 +171,3 @@ def _with_groups(
     return replace(
         plan, communities=communities, community_names=tuple(map(str, names)), notes=notes
     )
-
-
-def _lookalikes(names: list[int | str]) -> list[str]:
-    """A note on names that differ only in letter case or punctuation."""
-    spelling: dict[str, str] = {}
-    for name in names:
-        if isinstance(name, str) and (other := spelling.setdefault(simplify(name), name)) != name:
-            return [f"{other!r} and {name!r} are read as two nodes."]
-    return []
