@@ -6,14 +6,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from emulator.api.results import Result
-from emulator.coordinator import result as plain
 from emulator.coordinator import stored
 from emulator.coordinator.folder import REPORT, replacing, writing_to
 from emulator.errors import InputError
 
-COMPARISON = "comparison.html"
+_COMPARISON = "comparison.html"
 FORMATS = ("pdf", "svg", "png")
-MOST_COMPARED = 7
+_MOST_COMPARED = 7
 """There are no more colours that everyone can tell apart."""
 
 _log = logging.getLogger(__name__)
@@ -38,11 +37,11 @@ def write_report(
     if unknown := [kind for kind in formats if kind not in FORMATS]:
         raise InputError(f"there is no format {unknown[0]!r}; use {', '.join(FORMATS)}")
     [(name, first), *others] = named.items()
-    target = Path(out) if out else Path(COMPARISON) if others else first / REPORT
+    target = Path(out) if out else Path(_COMPARISON) if others else first / REPORT
     if target.suffix.lower() not in (".html", ".htm") or target.is_dir():
         raise InputError(f"{target}: name a file that ends in .html")
 
-    from emulator.report.page import runs, sweeps
+    from emulator.report.page import comparison, runs, sweeps
 
     if not others and stored.is_sweep(first):
         if figures:
@@ -52,14 +51,15 @@ def write_report(
             )
         _write(target, sweeps.sweep_page(first, name))
         return target
-    results = {name: stored.read_result(folder) for name, folder in named.items()}
-    _write(target, runs.comparison_page(results) if others else runs.run_page(results[name], name))
+    results = {name: open(folder) for name, folder in named.items()}
+    page = comparison.comparison_page(results) if others else runs.run_page(results[name], name)
+    _write(target, page)
     if figures:
         _export(results, Path(figures), formats)
     return target
 
 
-def leave_report(folder: Path, result: plain.Result | None = None) -> None:
+def leave_report(folder: Path, result: Result | None = None) -> None:
     """Put the page into the folder of this run, or of a sweep. Failing to do so costs neither."""
     try:
         if result is None:
@@ -74,8 +74,8 @@ def leave_report(folder: Path, result: plain.Result | None = None) -> None:
 
 def _named(folders: Sequence[Path]) -> dict[str, Path]:
     """By the ends of their paths, as far back as tells them apart."""
-    if not 1 <= len(folders) <= MOST_COMPARED:
-        raise InputError(f"name 1 to {MOST_COMPARED} folders; more runs are a case for a sweep")
+    if not 1 <= len(folders) <= _MOST_COMPARED:
+        raise InputError(f"name 1 to {_MOST_COMPARED} folders; more runs are a case for a sweep")
     paths = [folder.resolve() for folder in folders]
     if len(set(paths)) < len(paths):
         raise InputError(f"{max(paths, key=paths.count)} is named twice; name each run once")
@@ -92,15 +92,13 @@ def _write(path: Path, page: str) -> None:
             draft.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _export(results: Mapping[str, plain.Result], folder: Path, formats: Sequence[str]) -> None:
+def _export(results: Mapping[str, Result], folder: Path, formats: Sequence[str]) -> None:
     from emulator.report.figures.style import save
-    from emulator.report.figures.views import figure_of, own_style
+    from emulator.report.figures.views import figure_of
     from emulator.report.views.catalogue import views_of, views_together
 
     [first, *others] = results.values()
-    with writing_to(folder), own_style():
+    with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         for view in views_together(results) if others else views_of(first):
-            figure = figure_of(view)
-            for kind in formats:
-                save(figure, folder / f"{view.name}.{kind}")
+            save(figure_of(view), folder, view.name, formats)

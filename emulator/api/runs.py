@@ -1,6 +1,7 @@
 """Running, predicting and inspecting one scenario."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -24,14 +25,17 @@ class RunFailedError(RunError):
     """The run broke off. `result` holds what had been measured."""
 
     def __init__(self, result: Result) -> None:
-        super().__init__(result.summary["reason"])
+        super().__init__(result)  # From its arguments, a process pool makes the error anew.
         self.result = result
+
+    def __str__(self) -> str:
+        return str(self.result.summary["reason"])
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C ended the run. `result` holds what had been measured."""
+    """Ctrl-C ended a run or a sweep. `result` holds what had been measured."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Any) -> None:
         super().__init__()
         self.result = result
 
@@ -48,26 +52,14 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.backends.close()
 
-    def run(
-        self,
-        scenario: ScenarioLike,
-        out: str | Path | None = None,
-        observer: Observer | None = None,
-        *,
-        report: bool = True,
-    ) -> Result:
-        """Measure a scenario beside its prediction, and store it in the new folder `out`."""
-        folder = None if out is None else Path(out)
-        observer = observer or Observer()
-        result = Result.of(run_scenario(as_scenario(scenario), self.backends, folder, observer))
-        if folder and report:
-            observer.stage("writing the report")
-            leave_report(folder, result)
-        if result.status == "failed":
-            raise RunFailedError(result)
-        if result.status == "interrupted":
-            raise Interrupted(result)
-        return result
+    def run(self, scenario: ScenarioLike, *arguments: Any, **options: Any) -> Result:
+        """`emulator.run`, in this session."""
+        return run(scenario, *arguments, **options, session=self)
+
+
+def backends_of(session: Session | None) -> AbstractContextManager[Backends]:
+    """Those of the session, or new ones that end with the block."""
+    return nullcontext(session.backends) if session else closing(Backends())
 
 
 def run(
@@ -76,13 +68,24 @@ def run(
     observer: Observer | None = None,
     *,
     report: bool = True,
+    session: Session | None = None,
 ) -> Result:
     """Measure a scenario beside its prediction, and store it in the new folder `out`.
 
     Without `report`, the folder gets no report.html, which saves about a second.
     """
-    with Session() as only:
-        return only.run(scenario, out, observer, report=report)
+    folder = None if out is None else Path(out)
+    observer = observer or Observer()
+    with backends_of(session) as backends:
+        result = Result.of(run_scenario(as_scenario(scenario), backends, folder, observer))
+    if folder and report:
+        observer.stage("writing the report")
+        leave_report(folder, result)
+    if result.status == "failed":
+        raise RunFailedError(result)
+    if result.status == "interrupted":
+        raise Interrupted(result)
+    return result
 
 
 def predict(scenario: ScenarioLike) -> dict[str, Any]:

@@ -1,15 +1,14 @@
 """Running a scenario over lists and ranges of its keys."""
 
-import json
 from collections.abc import Mapping
-from contextlib import closing, nullcontext
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from emulator.api.reports import leave_report
 from emulator.api.results import SweepResult
-from emulator.api.runs import ScenarioLike, Session
-from emulator.coordinator.folder import SUMMARY, replacing, writing_to
+from emulator.api.runs import Interrupted, ScenarioLike, Session, backends_of
+from emulator.coordinator.folder import replacing, save_summary, writing_to
 from emulator.coordinator.measurement import Observer
 from emulator.coordinator.sweeps.points import plan_points
 from emulator.coordinator.sweeps.schedule import carry_out
@@ -17,17 +16,7 @@ from emulator.coordinator.sweeps.store import default_folder, open_store
 from emulator.files.writing import write_csv
 from emulator.scenario.sweep import Design, load_sweep
 
-__all__ = ["SweepInterrupted", "SweepResult", "sweep"]
-
-TABLE = "results.csv"
-
-
-class SweepInterrupted(KeyboardInterrupt):
-    """Ctrl-C ended the sweep. `result` holds the runs that had ended."""
-
-    def __init__(self, result: SweepResult) -> None:
-        super().__init__()
-        self.result = result
+_TABLE = "results.csv"
 
 
 def sweep(
@@ -65,10 +54,8 @@ def sweep(
         observer.advance(resumed, 0, None)
         try:
             with (
-                nullcontext(session) if session else Session() as serving,
-                closing(
-                    carry_out(waiting, loaded.design.measure, serving.backends, parallel)
-                ) as ends,
+                backends_of(session) as backends,
+                closing(carry_out(waiting, loaded.design.measure, backends, parallel)) as ends,
             ):
                 for run, row in ends:
                     store.add(run.key, row)
@@ -83,16 +70,14 @@ def sweep(
             observer.stage("drawing")
             _draw(result, loaded.design, folder)
         if result.status == "interrupted":
-            raise SweepInterrupted(result)
+            raise Interrupted(result)
     return result
 
 
 def _save_tables(result: SweepResult, folder: Path) -> None:
-    with writing_to(folder):
-        with replacing(folder / TABLE) as path:
-            write_csv(path, result.columns, (row.values() for row in result.rows))
-        with replacing(folder / SUMMARY) as path:
-            path.write_text(json.dumps(result.summary, indent=2) + "\n", encoding="utf-8")
+    with writing_to(folder), replacing(folder / _TABLE) as path:
+        write_csv(path, result.columns, (row.values() for row in result.rows))
+    save_summary(folder, result.summary)
 
 
 def _draw(result: SweepResult, design: Design, folder: Path) -> None:
@@ -111,5 +96,4 @@ def _save_figures(result: SweepResult, design: Design, folder: Path) -> None:
 
     with writing_to(folder):
         for name, figure in sweep_figures(result, design.figures):
-            for suffix in {*design.formats, "svg"}:  # The report shows the svg.
-                save(figure, folder / f"{name}.{suffix}")
+            save(figure, folder, name, {*design.formats, "svg"})  # The report shows the svg.

@@ -98,9 +98,9 @@ def check(
 ) -> None:
     """Measure each device and the links between neighbours, for later predictions."""
     from emulator.coordinator.devices import check_devices
-    from emulator.report.testbed import print_measurements
+    from emulator.report.terminal.testbed import print_measurements
 
-    loaded = load_scenario(scenario, None) if scenario else None
+    loaded = load_scenario(scenario) if scenario else None
     measured = check_devices(inventory, loaded, load_for, _tell)
     if profile:
         measured.save_profile(profile)
@@ -132,12 +132,6 @@ def agent(
 
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     asyncio.run(serve(credentials, interface, port, modules, data))
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(cluster, name="cluster")
-    app.add_typer(testbed, name="testbed")
-    app.command()(agent)
 
 
 def _rollout(path: Path, only: list[str] | None, ask: bool) -> "Rollout":

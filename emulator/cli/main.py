@@ -17,8 +17,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (scenarios, sweeps, reports, machines, starters):
-    commands.register(app)
+for command in (
+    starters.init,
+    scenarios.run,
+    scenarios.predict,
+    scenarios.inspect,
+    scenarios.advise,
+    sweeps.sweep,
+    reports.report,
+    starters.schema,
+    machines.agent,
+):
+    app.command()(command)
+app.add_typer(machines.cluster, name="cluster")
+app.add_typer(machines.testbed, name="testbed")
 
 
 def _show_version(asked: bool) -> None:

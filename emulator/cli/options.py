@@ -14,23 +14,16 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a key, such as links.latency=5ms."),
 ]
-Out = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="A new folder for the results. By default one under runs/."),
-]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the summary alone, as JSON.")]
 
+EXIT_STATUS = {"converged": 0, "completed": 0, "not-converged": 1, "failed": 1, "interrupted": 130}
 
-def load_scenario(path: Path, settings: list[str] | None) -> "Scenario":
+
+def load_scenario(path: Path, settings: list[str] | None = None) -> "Scenario":
     from emulator.scenario.loading import load, parse_settings
 
     return load(path, parse_settings(settings or []))
 
 
-def show(summary: dict[str, Any], as_json: bool, folder: Path | None = None) -> None:
-    if as_json:
-        print(json.dumps(summary, indent=2))
-    else:
-        from emulator.report.terminal import print_summary
-
-        print_summary(summary, folder)
+def print_json(summary: dict[str, Any]) -> None:
+    print(json.dumps(summary, indent=2))

@@ -39,7 +39,3 @@ def report(
         *folders, out=out, figures=figures, formats=kinds or reports.FORMATS
     )
     print(f"The report is {page}" + (f", and its figures are in {figures}" if figures else ""))
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(report)

@@ -2,19 +2,30 @@
 
 import sys
 from contextlib import ExitStack
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from emulator.cli.options import AsJson, Out, ScenarioFile, Settings, load_scenario, show
-
-_EXIT_STATUS = {"converged": 0, "completed": 0, "not-converged": 1, "failed": 1, "interrupted": 130}
+from emulator.cli.options import (
+    EXIT_STATUS,
+    AsJson,
+    ScenarioFile,
+    Settings,
+    load_scenario,
+    print_json,
+)
 
 
 def run(
     scenario: ScenarioFile,
     settings: Settings = None,
-    out: Out = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="A new folder for the results. By default one under runs/."
+        ),
+    ] = None,
     watch: Annotated[
         bool, typer.Option("--watch", help="Serve the report on loopback while the run goes on.")
     ] = False,
@@ -26,7 +37,7 @@ def run(
     from emulator.api import runs
     from emulator.coordinator.folder import fresh_folder, refuse_used
     from emulator.report.live.server import watching
-    from emulator.report.progress import showing_progress
+    from emulator.report.terminal.progress import showing_progress
 
     folder = out or fresh_folder(scenario.stem)
     try:
@@ -38,10 +49,10 @@ def run(
             result = runs.run(loaded, folder, stack.enter_context(showing_progress()))
     except (runs.RunFailedError, runs.Interrupted) as ending:
         result = ending.result
-    show(result.summary, as_json, result.folder)
+    _show(result.summary, as_json, result.folder)
     if reason := result.summary["reason"]:
         print(f"error: {reason}", file=sys.stderr)
-    raise typer.Exit(_EXIT_STATUS[result.status])
+    raise typer.Exit(EXIT_STATUS[result.status])
 
 
 def predict(scenario: ScenarioFile, settings: Settings = None, as_json: AsJson = False) -> None:
@@ -50,7 +61,7 @@ def predict(scenario: ScenarioFile, settings: Settings = None, as_json: AsJson =
 
     from emulator.api import runs
 
-    show(runs.predict(loaded), as_json)
+    _show(runs.predict(loaded), as_json)
 
 
 def inspect(scenario: ScenarioFile, settings: Settings = None, as_json: AsJson = False) -> None:
@@ -59,9 +70,46 @@ def inspect(scenario: ScenarioFile, settings: Settings = None, as_json: AsJson =
 
     from emulator.api import runs
 
-    show(runs.inspect(loaded), as_json)
+    _show(runs.inspect(loaded), as_json)
 
 
-def register(app: typer.Typer) -> None:
-    for command in (run, predict, inspect):
-        app.command()(command)
+def advise(
+    scenario: ScenarioFile,
+    deadline: Annotated[
+        str | None,
+        typer.Option(metavar="ROUNDS|TIME", help="Find what meets it, such as 100 or 2.5s."),
+    ] = None,
+    links: Annotated[
+        int | None, typer.Option(metavar="K", help="Find this many new links. By default 5.")
+    ] = None,
+    write: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write the scenario that meets the deadline to this new file; without a deadline,"
+            " one with the fastest protocol and any --links.",
+        ),
+    ] = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say what limits a scenario, and what would make it faster. No node runs."""
+    loaded = load_scenario(scenario, settings)
+
+    from emulator.api import advice
+    from emulator.report.terminal.advice import print_advice
+
+    summary = advice.advise(loaded, deadline=deadline, links=links, write=write)
+    if as_json:
+        print_json(summary)
+    else:
+        print_advice(summary)
+
+
+def _show(summary: dict[str, Any], as_json: bool, folder: Path | None = None) -> None:
+    from emulator.report.terminal.summary import print_summary
+
+    if as_json:
+        print_json(summary)
+    else:
+        print_summary(summary, folder)

@@ -1,6 +1,7 @@
 """The commands that help to write a scenario."""
 
 import json
+import shlex
 from enum import StrEnum
 from importlib.resources import files
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Annotated
 import typer
 
 from emulator.errors import InputError
+from emulator.report.wording import printable
 
 _SCHEMA_FILE = "gossip-emu.schema.json"
 
@@ -30,7 +32,7 @@ def init(
     """Write a commented scenario to start from, and the schema for your editor."""
     path = file or Path(f"{kind}.yaml")
     starter = files("emulator.scenario").joinpath(f"starters/{kind}.yaml")
-    text = starter.read_text(encoding="utf-8").replace("FILE", path.name)
+    text = starter.read_text(encoding="utf-8").replace("FILE", _word(path.name))
     try:
         with path.open("x", encoding="utf-8") as out:
             if kind != Kind.SWEEP:
@@ -39,7 +41,8 @@ def init(
             out.write(text)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}; name another file") from None
-    print(f"Wrote {path}. Next: gossip-emu {'sweep' if kind == Kind.SWEEP else 'run'} {path}")
+    command = "sweep" if kind == Kind.SWEEP else "run"
+    print(f"Wrote {printable(str(path))}. Next: gossip-emu {command} {_word(str(path))}")
 
 
 def schema() -> None:
@@ -47,12 +50,12 @@ def schema() -> None:
     print(_schema_text(), end="")
 
 
+def _word(name: str) -> str:
+    """As a shell takes it."""
+    return shlex.quote(printable(name))
+
+
 def _schema_text() -> str:
     from emulator.scenario.json_schema import json_schema
 
     return json.dumps(json_schema(), indent=2) + "\n"
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(init)
-    app.command()(schema)

@@ -1,14 +1,11 @@
-"""The commands that look at many variants of a scenario."""
+"""The command that runs many variants of a scenario."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from emulator.cli.options import AsJson, ScenarioFile, Settings, load_scenario, show
-
-_EXIT_STATUS = {"completed": 0, "not-converged": 1, "failed": 1, "interrupted": 130}
+from emulator.cli.options import EXIT_STATUS, AsJson, Settings, print_json
 
 
 def sweep(
@@ -40,9 +37,9 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Run a scenario over lists and ranges of its keys; write a table and figures."""
-    from emulator.api import sweeps
-    from emulator.report.progress import showing_progress
-    from emulator.report.sweep import print_sweep
+    from emulator.api import runs, sweeps
+    from emulator.report.terminal.progress import showing_progress
+    from emulator.report.terminal.sweep import print_sweep
     from emulator.scenario.loading import parse_settings
     from emulator.scenario.sweep import parse_axes
 
@@ -57,48 +54,10 @@ def sweep(
                 parallel=parallel,
                 observer=observer,
             )
-    except sweeps.SweepInterrupted as ending:
+    except runs.Interrupted as ending:
         result = ending.result
     if as_json:
-        print(json.dumps(result.summary, indent=2))
+        print_json(result.summary)
     else:
         print_sweep(result)
-    raise typer.Exit(_EXIT_STATUS[result.status])
-
-
-def advise(
-    scenario: ScenarioFile,
-    deadline: Annotated[
-        str | None,
-        typer.Option(metavar="ROUNDS|TIME", help="Find what meets it, such as 100 or 2.5s."),
-    ] = None,
-    links: Annotated[
-        int | None, typer.Option(metavar="K", help="Find this many new links. By default 5.")
-    ] = None,
-    write: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="Write the scenario that meets the deadline to this new file; without a deadline,"
-            " one with the fastest protocol and any --links.",
-        ),
-    ] = None,
-    settings: Settings = None,
-    as_json: AsJson = False,
-) -> None:
-    """Say what limits a scenario, and what would make it faster. No node runs."""
-    loaded = load_scenario(scenario, settings)
-
-    from emulator.api import advice
-    from emulator.report.advice import print_advice
-
-    summary = advice.advise(loaded, deadline=deadline, links=links, write=write)
-    if as_json or loaded.protocol.kind == "floating-gossip":
-        show(summary, as_json)
-    else:
-        print_advice(summary)
-
-
-def register(app: typer.Typer) -> None:
-    for command in (sweep, advise):
-        app.command()(command)
+    raise typer.Exit(EXIT_STATUS[result.status])

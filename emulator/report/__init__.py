@@ -1,1 +1,1 @@
-"""What the user reads: terminal output and figures."""
+"""What the user reads. The modules here and `topics` find the words for terminal and page."""

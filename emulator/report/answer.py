@@ -1,11 +1,10 @@
-"""The sentence that a report opens with."""
+"""The sentence that a run's report opens with."""
 
+from emulator.report.facts import ROUNDING
 from emulator.report.topics import Summary
-from emulator.report.wording import counted, duration, number, share
+from emulator.report.wording import counted, duration, number, rounds_and_time, share
 
-ROUNDING = 1e-16
-"""Theory's error falls for ever, but no measured one stays below this."""
-_LIMITS = {
+LIMITS = {
     "communities": "the few links between communities",
     "latency": "latency",
     "bandwidth": "bandwidth",
@@ -17,9 +16,9 @@ def answer(summary: Summary, live: bool = False) -> str:
     """What was measured, what was predicted, and what limited the run."""
     predicted = summary.get("predicted", {})
     expected = _expected(summary)
-    clauses = [_outcome(summary, live), *([f"theory predicts {expected}"] if expected else [])]
+    clauses = [_ending(summary, live), *([f"theory predicts {expected}"] if expected else [])]
     sentences = ["; ".join(clauses)]
-    if summary["measured"]["rounds"] and (limit := _LIMITS.get(predicted.get("limited_by"))):
+    if summary["measured"]["rounds"] and (limit := LIMITS.get(predicted.get("limited_by"))):
         sentences.append(f"The pace {'is' if live else 'was'} set by {limit}")
     if "floating" in summary and (accuracy := summary["measured"].get("accuracy")):
         sentences.append(f"The models reached {share(accuracy)} accuracy")
@@ -35,15 +34,15 @@ def standing(summary: Summary, live: bool = False) -> str:
     return str(summary["status"])
 
 
-def _outcome(summary: Summary, live: bool) -> str:
+def _ending(summary: Summary, live: bool) -> str:
     measured, status = summary["measured"], standing(summary, live)
     nodes, extent = counted(summary["network"]["nodes"], "node"), _extent(summary, "measured")
     after = f"after {extent}" if extent else "before its first round"
     if status == "running":
         return f"The run of {nodes} {f'has reached {extent}' if extent else 'is starting'}"
     if status in ("failed", "interrupted", "unfinished"):
-        ending = {"failed": "failed", "interrupted": "was interrupted", "unfinished": "breaks off"}
-        return f"The run of {nodes} {ending[status]} {after}"
+        verb = {"failed": "failed", "interrupted": "was interrupted", "unfinished": "breaks off"}
+        return f"The run of {nodes} {verb[status]} {after}"
     if status == "not-converged":
         return f"{nodes} had not agreed {after}"
     if "floating" in summary:
@@ -92,6 +91,4 @@ def _extent(summary: Summary, section: str) -> str:
     rounds, seconds = (summary.get(section, {}).get(key) for key in ("rounds", "time_s"))
     if seconds and (rounds is None or "contacts" in summary["network"]):
         return duration(seconds)
-    if rounds is None:
-        return ""
-    return counted(round(rounds), "round") + (f" and {duration(seconds)}" if seconds else "")
+    return "" if rounds is None else rounds_and_time(rounds, seconds)

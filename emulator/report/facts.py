@@ -10,17 +10,22 @@ from emulator.report.topics import (
     Writer,
     faults,
     floating,
+    hosts,
     learning,
     structure,
 )
-from emulator.report.wording import counted, duration, number, rate, share, size
+from emulator.report.wording import counted, duration, number, rate, share, whole
+
+ROUNDING = 1e-16
+"""Theory's error falls for ever, but no measured one stays below this."""
 
 
 class Row(NamedTuple):
+    key: str
     quantity: str
     measured: str
     predicted: str
-    error: str
+    difference: str
 
 
 def _vector(values: list[float | None]) -> str:
@@ -28,12 +33,8 @@ def _vector(values: list[float | None]) -> str:
     return first + (", …" if len(values) > 1 else "")
 
 
-def _count(value: float) -> str:
-    return f"{value:,.0f}"
-
-
 QUANTITIES: Quantities = {
-    "rounds": ("rounds", _count),
+    "rounds": ("rounds", whole),
     "time_s": ("time", duration),
     "value": ("value", _vector),
     "error": ("remaining error", lambda error: f"{error:.2e}"),
@@ -52,23 +53,27 @@ _LINK_SETTINGS: Quantities = {
 }
 
 
-def comparison(summary: Summary) -> list[Row]:
+def outcome(summary: Summary) -> list[Row]:
+    """Measured beside predicted."""
     measured, predicted = summary.get("measured", {}), summary.get("predicted", {})
     finished = summary.get("status") in ("converged", "completed")
     rows = []
     for key, (quantity, write) in QUANTITIES.items():
         found, expected = measured.get(key), predicted.get(key)
-        if key == "error" and summary.get("status") == "converged":
+        untimed = key == "time_s" and not found and expected is None
+        agreed = key == "error" and summary.get("status") == "converged"
+        if untimed or agreed or found is expected is None:
             continue
-        if found is not None or expected is not None:
-            left, right = ("" if value is None else write(value) for value in (found, expected))
-            error = _difference(key, found, expected) if finished else ""
-            rows.append(Row(quantity, left, right, error))
+        if key == "error" and "model" in summary:
+            quantity = "disagreement"
+        left, right = ("" if value is None else write(value) for value in (found, expected))
+        difference = _difference(key, found, expected) if finished else ""
+        rows.append(Row(key, quantity, left, right, difference))
     return rows
 
 
 def _difference(key: str, measured: Any, predicted: Any) -> str:
-    if measured is None or predicted is None:
+    if measured is None or predicted is None or (key == "error" and predicted <= ROUNDING):
         return ""
     if key == "value":
         return f"{max(abs(a - b) for a, b in zip(measured, predicted, strict=True)):.1e}"
@@ -79,8 +84,11 @@ def _difference(key: str, measured: Any, predicted: Any) -> str:
 
 def setup(summary: Summary) -> list[tuple[str, str]]:
     """A topic and a line for each section that the summary has."""
-    lines = [(topic, tell(summary[key])) for key, (topic, tell) in TOPICS.items() if key in summary]
-    return [(topic, line) for topic, parts in lines if (line := ", ".join(parts))]
+    return [
+        (topic, line)
+        for key, (topic, tell) in _TOPICS.items()
+        if key in summary and (line := ", ".join(tell(summary[key])))
+    ]
 
 
 def _span(extent: Mapping[str, float], write: Writer) -> str:
@@ -94,9 +102,9 @@ def _network(network: Summary) -> Iterator[str]:
     if network.get("contacts") is not None:
         yield counted(network["contacts"], "contact")
     elif network.get("degree"):
-        yield f"degree {_span(network['degree'], _count)}"
+        yield f"degree {_span(network['degree'], whole)}"
     if sizes := list(network["communities"].values()):
-        listed = f" ({' + '.join(map(_count, sizes))})" if 1 < len(sizes) <= 6 else ""
+        listed = f" ({' + '.join(map(whole, sizes))})" if 1 < len(sizes) <= 6 else ""
         yield counted(len(sizes), "community", "communities") + listed
     if network.get("draws", 1) > 1:
         yield f"drawn {network['draws']} times until connected"
@@ -132,35 +140,14 @@ def _theory(predicted: Summary) -> Iterator[str]:
     if predicted.get("lambda2") is not None:
         yield f"lambda2 {number(predicted['lambda2'])}"
     if predicted.get("rounds_estimate") is not None:
-        yield f"spectral estimate {_count(predicted['rounds_estimate'])} rounds"
+        yield f"spectral estimate {counted(predicted['rounds_estimate'], 'round')}"
     if predicted.get("rounds_bound") is not None:
-        yield f"at most {_count(predicted['rounds_bound'])} rounds"
+        yield f"at most {counted(predicted['rounds_bound'], 'round')}"
     if interval := predicted.get("time_interval_s"):
         yield f"95% of runs take {duration(interval[0])} to {duration(interval[1])}"
 
 
-def _runtime(runtime: Summary) -> Iterator[str]:
-    if runtime["backend"] == "sim":
-        yield "sim, in virtual time"
-        return
-    host = "device" if runtime["backend"] == "testbed" else "actor"
-    yield f"{runtime['backend']}, {counted(runtime['actors'], host)}"
-    if uncertainty := runtime.get("clock_uncertainty_s"):
-        yield f"clocks matched within {duration(uncertainty)}"
-    if runtime["startup_s"]:
-        yield f"started in {runtime['startup_s']:.1f} s"
-    if runtime.get("lag"):
-        yield f"speed {runtime['speed']:.3g}"
-        yield f"last round {duration(round(runtime['lag']['final_s'], 4))} late"
-
-
-def _traffic(traffic: Summary) -> Iterator[str]:
-    if "messages" in traffic:
-        yield f"{counted(traffic['messages'], 'message')} ({size(traffic['bytes'])})"
-        yield f"{traffic['grpc_messages']:,} of them over gRPC"
-
-
-TOPICS: Topics = {
+_TOPICS: Topics = {
     "network": ("Network", _network),
     "links": ("Links", _links),
     "protocol": ("Protocol", _protocol),
@@ -169,6 +156,5 @@ TOPICS: Topics = {
     **learning.TOPICS,
     **floating.TOPICS,
     **faults.TOPICS,
-    "runtime": ("Runtime", _runtime),
-    "traffic": ("Traffic", _traffic),
+    **hosts.TOPICS,
 }

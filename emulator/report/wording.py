@@ -3,10 +3,19 @@
 from collections.abc import Sequence
 
 
+def rounded(value: float, digits: int) -> float:
+    """To this many significant digits."""
+    return float(f"{value:.{digits}g}")
+
+
+def whole(value: float) -> str:
+    return f"{value:,.0f}"
+
+
 def number(value: float, digits: int = 4) -> str:
-    return (
-        f"{value:,.0f}" if abs(value) >= 10**digits and abs(value) < 1e15 else f"{value:.{digits}g}"
-    )
+    """With these significant digits, or in full where they would need an exponent."""
+    large = 10**digits <= abs(rounded(value, digits)) < 1e15
+    return whole(value) if large else f"{value:,.{digits}g}"
 
 
 def duration(seconds: float) -> str:
@@ -19,23 +28,32 @@ def rate(bits_per_second: float) -> str:
     return _scaled(bits_per_second, [(1, "bps"), (1e3, "kbps"), (1e6, "Mbps"), (1e9, "Gbps")])
 
 
+def bits(count: float) -> str:
+    return _scaled(count, [(1, "bit"), (1e3, "kbit"), (1e6, "Mbit"), (1e9, "Gbit")])
+
+
 def size(count: float) -> str:
     return _scaled(count, [(1, "B"), (1e3, "kB"), (1e6, "MB"), (1e9, "GB"), (1e12, "TB")], digits=3)
 
 
 def share(part: float) -> str:
-    return f"{100 * part:.3g}%"
+    return f"{number(100 * part, 3)}%"
 
 
-def counted(count: int, thing: str, things: str = "") -> str:
-    return f"{count:,} {thing if count == 1 else things or thing + 's'}"
+def counted(count: float, thing: str, things: str = "") -> str:
+    return f"{whole(count)} {thing if round(count) == 1 else things or thing + 's'}"
+
+
+def rounds_and_time(rounds: float, seconds: float | None) -> str:
+    return counted(rounds, "round") + (f" and {duration(seconds)}" if seconds else "")
 
 
 def printable(text: str) -> str:
-    """Users' text without the control characters that a terminal would obey."""
+    """Users' text without the control characters that a terminal would obey, and SVG forbids."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def _scaled(value: float, units: Sequence[tuple[float, str]], digits: int = 4) -> str:
-    scale, unit = max((each for each in units if each[0] <= abs(value)), default=units[0])
+    reached = (each for each in units if each[0] <= abs(rounded(value, digits)))
+    scale, unit = max(reached, default=units[0])
     return f"{number(value / scale, digits)} {unit}"

@@ -1,3 +1,4 @@
+import copy
 import csv
 import json
 
@@ -29,7 +30,7 @@ def test_run_shows_measured_beside_predicted_and_names_the_folder(scenario, tmp_
     rounds = summary["measured"]["rounds"]
     lines = [line.split() for line in done.stdout.splitlines()]
     assert done.returncode == 0
-    assert ["measured", "predicted", "error"] in lines
+    assert ["measured", "predicted", "difference"] in lines
     assert ["rounds", str(rounds), str(rounds), "+0"] in lines
     assert "degree-weighted mean" in done.stdout
     assert folder.name in done.stdout
@@ -77,3 +78,14 @@ def test_the_stored_scenario_repeats_a_run_made_from_python(tmp_path):
     again = emulator.run(first.folder.rename(tmp_path / "moved") / "scenario.yaml")
     np.testing.assert_array_equal(again.models, first.models)
     assert again.measured["time_s"] == first.measured["time_s"]
+
+
+def test_a_failed_runs_error_can_be_made_anew_as_process_pools_do(scenario, monkeypatch):
+    def refuse(*_):
+        raise emulator.RunError("no hosts")
+
+    monkeypatch.setattr("emulator.coordinator.backends.Backends.execution", refuse)
+    with pytest.raises(emulator.RunError) as failure:
+        emulator.run(scenario)
+    error = copy.copy(failure.value)
+    assert (str(error), error.result.status) == ("no hosts", "failed")

@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -23,6 +24,13 @@ def test_a_starter_fits_the_schema_beside_it_and_runs(tmp_path, kind):
     jsonschema.validate(read_yaml(path), json.loads((tmp_path / schema_name).read_text()))
     result = emulator.run(emulator.load(path, {"runtime": {"backend": "sim"}}))
     assert result.status in ("converged", "completed")
+
+
+def test_init_suggests_commands_that_a_shell_takes(tmp_path):
+    path = tmp_path / "my study; $x.yaml"
+    done = CliRunner().invoke(app, ["init", "pairwise", str(path)])
+    assert shlex.split(done.output.partition("Next:")[2]) == ["gossip-emu", "run", str(path)]
+    assert f"gossip-emu run '{path.name}'" in path.read_text()
 
 
 def test_init_overwrites_nothing(tmp_path):

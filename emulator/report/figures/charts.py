@@ -10,15 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from emulator.arrays import Array
+from emulator.report.figures.legends import LETTER, ROW, Keys, add_legend, shortened
 from emulator.report.figures.style import COLOURS, GREY, drawing, use_log
 from emulator.report.views.chart import Chart, Line, Mark
-from emulator.report.wording import number, printable
+from emulator.report.wording import number
 
-_INCHES = 4.4, 2.9
-_MOST_POINTS = 1200
-_LONGEST_LABEL = 30
-_KEY_ROW = 0.17
-"""Inches."""
+_WIDTH, _HEIGHT, _LEFT, _RIGHT = 4.4, 2.9, 0.62, 0.15
+"""Inches, of the figure and its margins."""
+_PLOT_WIDTH = _WIDTH - _LEFT - _RIGHT
+_MOST_POINTS, _MOST_MARK_ROWS, _LONGEST_BAR_NAME = 1200, 3, 30
 _OTHERS = (COLOURS[2], (0, (1, 1.2))), (COLOURS[3], (0, (5, 1.5, 1, 1.5)))
 _LEVELS = ("black", "--"), (COLOURS[1], "-."), (GREY, ":")
 
@@ -28,21 +28,21 @@ def chart_figure(chart: Chart) -> Figure:
     with drawing() as (figure, [axes]):
         figure.set_layout_engine(None)
         axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
-        keys = {} if chart.bars else _draw_lines(axes, chart)
-        left = _draw_bars(axes, chart) if chart.bars else 0.62
-        columns = 3 if max(map(len, keys), default=0) < 18 and len(keys) != 4 else 2
-        rows = -(-len(keys) // columns)
-        if len(keys) > 1 or any(line.run is not None for line in chart.lines):
-            axes.legend(keys.values(), keys, loc=(0, 1.01), ncols=columns, borderpad=0.1)
-        width, height = _INCHES[0], _INCHES[1] + _KEY_ROW * max(rows - 2, 0)
-        figure.set_size_inches(width, height)
-        top = 1 - (0.08 + _KEY_ROW * max(rows, 1)) / height
-        figure.subplots_adjust(left / width, 0.45 / height, 0.965, top)
+        if chart.bars:
+            left, rows = _draw_bars(axes, chart), 0
+        else:
+            keys = _draw_lines(axes, chart)
+            left, rows = _LEFT, _draw_marks(axes, chart.marks)
+            if len(keys) > 1 or any(line.run is not None for line in chart.lines):
+                rows += add_legend(axes, keys, _PLOT_WIDTH, rows_below=rows)
+        height = _HEIGHT + ROW * max(rows - 2, 0)
+        figure.set_size_inches(_WIDTH, height)
+        top = height - 0.08 - ROW * max(rows, 1)
+        figure.subplots_adjust(left / _WIDTH, 0.45 / height, 1 - _RIGHT / _WIDTH, top / height)
     return figure
 
 
-def _draw_lines(axes: Axes, chart: Chart) -> dict[str, Artist]:
-    """Gives the legend's entries."""
+def _draw_lines(axes: Axes, chart: Chart) -> Keys:
     keys: dict[str, Artist] = {}
     spare = {"other": iter(_OTHERS), "level": iter(_LEVELS)}
     for line in chart.lines:
@@ -61,10 +61,9 @@ def _draw_lines(axes: Axes, chart: Chart) -> dict[str, Artist]:
             if line.margin is not None:
                 band = line.y - line.margin, line.y + line.margin
                 axes.fill_between(line.x, *band, color=look["color"], alpha=0.18, linewidth=0)
-        keys.setdefault(_short(line.label), artist)
+        keys.setdefault(line.label, artist)
     _scale(axes, chart)
-    _draw_marks(axes, chart.marks)
-    return keys
+    return [(artist, label) for label, artist in keys.items()]
 
 
 def _look(line: Line, coincides: bool) -> dict[str, Any]:
@@ -103,46 +102,45 @@ def _scale(axes: Axes, chart: Chart) -> None:
     axes.set_axisbelow(True)
 
 
-def _draw_marks(axes: Axes, marks: Sequence[Mark]) -> None:
+def _draw_marks(axes: Axes, marks: Sequence[Mark]) -> int:
+    """Each is named above the plot, in the first row that has room. Gives the number of rows."""
     left, right = axes.get_xlim()
-    for row, (label, start, end) in enumerate(marks):
+    rows: dict[int, float] = {}  # How far each is filled, in inches.
+    for label, start, end in sorted(marks, key=lambda mark: mark.start):
         start = max(start, left)
         if end is None:
             axes.axvline(start, color=GREY, linewidth=0.7, linestyle=":")
         else:
             axes.axvspan(start, end, color=GREY, alpha=0.11, linewidth=0)
-        side = -1 if end is None else 1  # Moments are named at the top, and stretches below.
-        late = axes.transLimits.transform(axes.transScale.transform((start, 1)))[0] > 0.8
-        axes.annotate(
-            label,
-            (start, float(end is None)),
-            (-3 if late else 3, side * (3 + 9 * (row % 6))),
-            xycoords=("data", "axes fraction"),
-            textcoords="offset points",
-            ha="right" if late else "left",
-            va="top" if end is None else "bottom",
-            color="#444444",
-            fontsize=7,
-            bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1},
-            annotation_clip=False,
-        )
+        at = _PLOT_WIDTH * axes.transLimits.transform(axes.transScale.transform((start, 1)))[0]
+        width = LETTER * (len(label) + 1)
+        at = min(at, _PLOT_WIDTH - width)
+        row = next((row for row in range(_MOST_MARK_ROWS) if rows.get(row, at) <= at), None)
+        if row is not None:
+            rows[row] = at + width
+            axes.annotate(
+                label,
+                (at / _PLOT_WIDTH, 1),
+                (0, 3 + 72 * ROW * row),
+                xycoords="axes fraction",
+                textcoords="offset points",
+                color=GREY,
+                fontsize=7,
+            )
     axes.set_xlim(left, right)
+    return len(rows)
 
 
 def _draw_bars(axes: Axes, chart: Chart) -> float:
     """Gives the inches that their names need."""
-    names, values = list(map(_short, chart.bars)), list(chart.bars.values())
+    names = [shortened(name, _LONGEST_BAR_NAME) for name in chart.bars]
+    values = list(chart.bars.values())
     bars = axes.barh(range(len(values)), values, 0.55, tick_label=names)
     axes.bar_label(bars, [number(value, 3) for value in values], padding=3)
     axes.margins(x=0.18)
     axes.invert_yaxis()
     axes.tick_params(left=False)
     return 0.15 + 0.075 * max(map(len, names))
-
-
-def _short(label: str) -> str:
-    label, half = printable(label), _LONGEST_LABEL // 2
-    return label if len(label) <= _LONGEST_LABEL else f"{label[: half - 1]}…{label[-half:]}"
 
 
 def thinned(x: Array, y: Array) -> tuple[Array, Array]:

@@ -42,6 +42,13 @@ def resolve(result: SweepResult, names: Sequence[str]) -> list[str]:
     return found
 
 
+def resolve_numbers(result: SweepResult, names: Sequence[str]) -> list[str]:
+    found = resolve(result, names) if names else []
+    if texts := [column for column in found if categories(result.outcomes, column)]:
+        raise InputError(f"{texts[0]} holds text, not numbers; show it as the value of a map")
+    return found
+
+
 def estimates(outcomes: Sequence[Outcome], column: str) -> Floats:
     """Rows of means, lower ends and upper ends, NaN where there is none."""
     values = (outcome.values.get(column) for outcome in outcomes)
@@ -73,12 +80,28 @@ def label(result: SweepResult, column: str) -> str:
         if axis.name == column:
             unit = "1" * axis.unit.startswith("/") + axis.unit
             return f"{column} ({unit})" if unit else column
-    key = column.partition(".")[2] or column
+    key = _parts(column)[1] or column
     suffix = next((suffix for suffix in _SUFFIXES if key.endswith(suffix)), "")
     name = QUANTITIES[key][0] if key in QUANTITIES else " "
     if name.startswith(" "):  # Such a name continues the row above it in a table.
         name = key.removesuffix(suffix).replace("_", " ")
     return f"{name} ({_SUFFIXES[suffix]})" if suffix else name
+
+
+def full_name(result: SweepResult, column: str) -> str:
+    return f"{_parts(column)[0]} {label(result, column)}"
+
+
+def legend_names(result: SweepResult, columns: Sequence[str]) -> list[str]:
+    """Columns of one quantity go by their sources alone."""
+    sources, keys = zip(*map(_parts, columns), strict=True)
+    return list(sources) if len(set(keys)) == 1 else [full_name(result, each) for each in columns]
+
+
+def _parts(column: str) -> tuple[str, str]:
+    """Its source in words, which is a section or one of the baselines, and its key there."""
+    source, _, key = column.removeprefix("baselines.").partition(".")
+    return source.replace("_", " "), key
 
 
 def is_log(scale: Scale, values: Floats) -> bool:

@@ -4,69 +4,80 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from emulator.arrays import Floats
 from emulator.coordinator.sweeps.result import Outcome, SweepResult
+from emulator.errors import InputError
 from emulator.report.figures import columns
-from emulator.report.figures.style import COLOURS, DASHES, GREY, MARKERS, use_log
+from emulator.report.figures.legends import Keys
+from emulator.report.figures.style import DASHES, GREY, MARKERS, distinct_colours, use_log
+from emulator.report.wording import printable
 from emulator.scenario.figures import Curves
 
 _MEASURED = ("measured.", "traffic.", "runtime.")
-_MOST_NAMED_SERIES, _MOST_KEYS_INSIDE = 12, 6
+_MOST_NAMED_SERIES = 12
 
 
-def draw_curves(axes: Axes, panel: Curves, result: SweepResult) -> None:
+def draw_curves(axes: Axes, panel: Curves, result: SweepResult) -> Keys:
     outcomes = columns.chosen(result, panel.where)
     x = columns.resolve(result, [panel.x or (result.axes[0].name if result.axes else "status")])[0]
-    shown = columns.resolve(result, panel.y)
+    shown = columns.resolve_numbers(result, panel.y)
     series, texts = _series(result, outcomes, panel, x), columns.categories(outcomes, x)
     places = columns.positions(outcomes, x)
     looks = _looks(shown, as_lines=not texts and len(outcomes) > len(series))
-    several = len(series) > 1
+    several = len(series) > 1  # They then take the colours from the columns.
+    colours = distinct_colours(len(series) if several else len(shown))
     for number, members in enumerate(series.values()):
         order = sorted(members, key=places.__getitem__)
         aside = 0.5 * ((number + 0.5) / len(series) - 0.5) if texts else 0
         for place, column in enumerate(shown):
-            colour = _colour(number, len(series)) if several else _colour(place, len(shown))
+            colour = colours[number if several else place]
             values = columns.estimates([outcomes[index] for index in order], column)
             draw_estimates(axes, places[order] + aside, values, color=colour, **looks[column])
 
     keys = [
-        Line2D([], [], color=GREY if several else _colour(place, len(shown)), **looks[column])
-        for place, column in enumerate(shown)
+        (Line2D([], [], color=GREY if several else colours[place], **looks[shown[place]]), name)
+        for place, name in enumerate(columns.legend_names(result, shown))
     ]
-    names = _names(result, shown)
     if 1 < len(series) <= _MOST_NAMED_SERIES:
-        keys += [Line2D([], [], color=_colour(n, len(series)), lw=4) for n in range(len(series))]
-        names += series
-    for column in columns.resolve(result, panel.marks) if panel.marks else ():
+        keys += [(Line2D([], [], color=colours[n], lw=4), name) for n, name in enumerate(series)]
+    for column in columns.resolve_numbers(result, panel.marks):
         mark = float(np.nanmean(columns.means(outcomes, column)))
-        keys.append(axes.axvline(mark, color=GREY, linestyle=":"))
-        names.append(columns.label(result, column))
+        keys.append((axes.axvline(mark, color=GREY, linestyle=":"), columns.label(result, column)))
+    _scale_x(axes, panel, places, texts)
+    _scale_y(axes, panel, np.concatenate([columns.means(outcomes, y) for y in shown]))
+    axes.set_xlabel(panel.x_label or columns.label(result, x))
+    axes.set_ylabel(panel.y_label or columns.label(result, shown[0]))
+    return keys
+
+
+def _scale_x(axes: Axes, panel: Curves, places: Floats, texts: Sequence[str]) -> None:
     if texts:
-        axes.set_xticks(range(len(texts)), texts, rotation=20 * (len("".join(texts)) > 40))
+        crowded = len("".join(texts)) > 40
+        axes.set_xticks(range(len(texts)), map(printable, texts), rotation=20 * crowded)
         axes.set_xlim(-0.5, len(texts) - 0.5)
     elif columns.is_log(panel.x_scale, places):
         use_log(axes, "x")
-    if columns.is_log(panel.y_scale, np.concatenate([columns.means(outcomes, y) for y in shown])):
+
+
+def _scale_y(axes: Axes, panel: Curves, values: Floats) -> None:
+    reaches_zero = any(end is not None and end <= 0 for end in panel.y_range)
+    if reaches_zero and panel.y_scale == "log":
+        raise InputError("y_range must lie above 0 on a log scale; write null to leave an end open")
+    if not reaches_zero and columns.is_log(panel.y_scale, values):
         use_log(axes, "y")
     axes.set_ylim(*panel.y_range)
-    axes.set_xlabel(panel.x_label or columns.label(result, x))
-    axes.set_ylabel(panel.y_label or columns.label(result, shown[0]))
-    if len(keys) <= _MOST_KEYS_INSIDE:
-        axes.legend(keys, names)
-    else:
-        axes.legend(keys, names, loc="upper center", bbox_to_anchor=(0.5, -0.25), ncols=2)
 
 
 def draw_estimates(axes: Axes, x: Floats, values: Floats, **look: Any) -> None:
     """Rows of means and interval ends. Filled markers get bars."""
     mean, low, high = values
-    axes.plot(x, mean, **look)
-    if look.get("marker") and "markerfacecolor" not in look:
+    [line] = axes.plot(x, mean, **look)
+    if "marker" not in look and np.isfinite(mean).sum() == 1:  # As a line, it would not show.
+        line.set(marker="_", markersize=12)
+    if "marker" in look and "markerfacecolor" not in look:
         axes.vlines(x, low, high, color=look["color"], linewidth=0.8)
 
 
@@ -100,16 +111,3 @@ def _looks(shown: Sequence[str], as_lines: bool) -> dict[str, dict[str, Any]]:
         apart = hollow | {"markersize": 8, "linestyle": ""}
         looks[column] = {"linestyle": DASHES[place % len(DASHES)]} if as_lines else apart
     return looks
-
-
-def _names(result: SweepResult, shown: Sequence[str]) -> list[str]:
-    one_quantity = len({column.partition(".")[2] for column in shown}) == 1
-    sections = [column.partition(".")[0].replace("_", " ") for column in shown]
-    if one_quantity:
-        return sections
-    labels = (columns.label(result, column) for column in shown)
-    return [f"{section} {name}" for section, name in zip(sections, labels, strict=True)]
-
-
-def _colour(place: int, count: int) -> Any:
-    return COLOURS[place] if count <= len(COLOURS) else colormaps["viridis"](place / count)

@@ -12,11 +12,19 @@ from emulator.arrays import Floats, Ints
 from emulator.coordinator.sweeps.result import Outcome, SweepResult
 from emulator.errors import InputError
 from emulator.report.figures import columns
-from emulator.report.figures.style import COLOURS, DASHES, label_log_ticks, use_log
+from emulator.report.figures.legends import Keys
+from emulator.report.figures.style import (
+    COLOURS,
+    DASHES,
+    distinct_colours,
+    label_log_ticks,
+    use_log,
+)
+from emulator.report.wording import printable
 from emulator.scenario.figures import Map, Scale
 
 
-def draw_map(axes: Axes, panel: Map, result: SweepResult) -> None:
+def draw_map(axes: Axes, panel: Map, result: SweepResult) -> Keys:
     outcomes, x = columns.chosen(result, panel.where), panel.x or result.axes[0].name
     xs, x_edges, x_places = _cells(axes, "x", outcomes, x, panel.x_scale)
     ys, y_edges, y_places = _cells(axes, "y", outcomes, panel.y, panel.y_scale)
@@ -36,27 +44,26 @@ def draw_map(axes: Axes, panel: Map, result: SweepResult) -> None:
         y_edges,
         values,
         norm=Normalize(-0.5, len(texts) - 0.5) if texts else LogNorm() if log else None,
-        cmap=ListedColormap(COLOURS[: len(texts)]) if texts else None,
+        cmap=ListedColormap(distinct_colours(len(texts))) if texts else None,
         rasterized=True,
     )
     bar = axes.figure.colorbar(mesh, label=panel.value_label or columns.label(result, value))
     if texts:
-        bar.set_ticks(list(range(len(texts))), labels=texts)
+        bar.set_ticks(list(range(len(texts))), labels=list(map(printable, texts)))
     elif log:
         label_log_ticks(bar.ax.yaxis)
+    axes.set_xlabel(panel.x_label or columns.label(result, x))
+    axes.set_ylabel(panel.y_label or columns.label(result, panel.y))
 
-    outlined = columns.resolve(result, panel.outline) if panel.outline else []
-    keys = []
+    outlined, keys = columns.resolve(result, panel.outline) if panel.outline else [], []
     for place, column in enumerate(outlined):
         dashes: Any = DASHES[place % len(DASHES)]
         heights = grid(column)
         if min(heights.shape) > 1 and np.nanmin(heights) < panel.level < np.nanmax(heights):
             axes.contour(xs, ys, heights, [panel.level], colors=COLOURS[1], linestyles=dashes)
-            keys.append(Line2D([], [], color=COLOURS[1], linestyle=dashes, label=column))
-    if keys:
-        axes.legend(handles=keys, frameon=True)
-    axes.set_xlabel(panel.x_label or columns.label(result, x))
-    axes.set_ylabel(panel.y_label or columns.label(result, panel.y))
+            name = f"{columns.full_name(result, column)} crosses {panel.level:g}"
+            keys.append((Line2D([], [], color=COLOURS[1], linestyle=dashes), name))
+    return keys
 
 
 def _cells(
@@ -67,7 +74,9 @@ def _cells(
     texts = columns.categories(outcomes, name)
     log = not texts and centres.min() > 0 and columns.is_log(scale, centres)
     if texts:
-        (axes.xaxis if which == "x" else axes.yaxis).set_ticks(centres, labels=texts)
+        (axes.xaxis if which == "x" else axes.yaxis).set_ticks(
+            centres, labels=list(map(printable, texts))
+        )
     elif log:
         use_log(axes, which)
     even = np.log(centres) if log else centres

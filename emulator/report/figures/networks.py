@@ -1,29 +1,38 @@
-"""Pictures of a network: its edges, its adjacency matrix and its spectrum."""
+"""Panels of a sweep's first network: its edges, its adjacency matrix and its spectrum."""
 
 from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from scipy import linalg
 
-from emulator.arrays import Floats, Ints
+from emulator.coordinator.sweeps.result import SweepResult
 from emulator.errors import InputError
+from emulator.networks.build import build_graph
 from emulator.networks.graph import Graph
+from emulator.report.figures import columns
+from emulator.report.figures.legends import Keys, labelled
 from emulator.report.figures.style import COLOURS, GREY
+from emulator.report.views.layout import communities_of, edge_ends, lay_out
+from emulator.report.views.spectrum import bulk, eigenvalues, histogram
+from emulator.scenario.contacts import ContactNetwork
+from emulator.scenario.figures import Drawing
+from emulator.scenario.networks import BlockModel
+from emulator.scenario.schema import Scenario
 from emulator.theory.ensemble.blocks import Blocks
+from emulator.theory.ensemble.fit import fit_blocks
 from emulator.theory.ensemble.spectrum import BlockSpectrum
-from emulator.theory.mixing import averaging_matrix
 
-MOST_LAID_OUT_NODES, MOST_SPECTRUM_NODES = 2_000, 10_000
+_MOST_LAID_OUT_NODES, _MOST_SPECTRUM_NODES = 2_000, 10_000
 _MOST_PIXELS = 500
 
 
-def draw_network(axes: Axes, graph: Graph) -> None:
-    """At the nodes' positions, or else by a spring layout. Edges between communities stand out."""
-    places, communities = _layout(graph), _communities(graph)
-    once = graph.senders < graph.receivers
-    ends = np.column_stack([graph.senders[once], graph.receivers[once]])
+def draw_network(axes: Axes, panel: Drawing, result: SweepResult) -> Keys:
+    """With every edge. Those between communities stand out."""
+    _, graph = _first_network(panel, result)
+    if graph.positions is None:
+        _check_size(graph, _MOST_LAID_OUT_NODES, "a network is laid out")
+    places, communities, ends = lay_out(graph), communities_of(graph), edge_ends(graph)
     crossing = communities[ends[:, 0]] != communities[ends[:, 1]]
     for chosen, colour in (~crossing, GREY), (crossing, "black"):
         faint = float(np.clip(12 / np.sqrt(chosen.sum() + 1), 0.03, 0.6))
@@ -36,11 +45,13 @@ def draw_network(axes: Axes, graph: Graph) -> None:
     )
     axes.set_aspect("equal", adjustable="datalim")
     axes.set_axis_off()
+    return []
 
 
-def draw_adjacency(axes: Axes, graph: Graph) -> None:
+def draw_adjacency(axes: Axes, panel: Drawing, result: SweepResult) -> Keys:
     """Nodes in the order of their communities. In a large graph a pixel is a group of them."""
-    communities, side = _communities(graph), min(graph.nodes, _MOST_PIXELS)
+    _, graph = _first_network(panel, result)
+    communities, side = communities_of(graph), min(graph.nodes, _MOST_PIXELS)
     pixels = np.argsort(np.argsort(communities, kind="stable")) * side // graph.nodes
     links = pixels[graph.receivers] * side + pixels[graph.senders]
     counts = np.bincount(pixels)
@@ -53,21 +64,27 @@ def draw_adjacency(axes: Axes, graph: Graph) -> None:
         axes.plot(*square, color=COLOURS[number % len(COLOURS)], clip_on=False, zorder=3)
     axes.set(xlabel="node", ylabel="node")
     axes.spines[["top", "right"]].set_visible(True)
+    return []
 
 
-def draw_spectrum(axes: Axes, graph: Graph, blocks: Blocks) -> None:
+def draw_spectrum(axes: Axes, panel: Drawing, result: SweepResult) -> Keys:
     """All eigenvalues of the normalized Laplacian, beside the theory for the block model."""
-    values, theory = _eigenvalues(graph), BlockSpectrum(blocks)
-    low, high = theory.edges
-    width = (high - low) / np.clip(np.sqrt(graph.nodes) / 2, 8, 40)
-    bins = np.arange(low - np.ceil(low / width) * width, values[-1] + width, width)
-    axes.hist(values, list(bins), density=True, color=COLOURS[5], label="drawn graph")
-    grid = np.linspace(low, high, 400)
-    density = theory.density(grid)
-    axes.plot(grid, density, color="black", label="predicted bulk")
+    scenario, graph = _first_network(panel, result)
+    if not graph.edges:
+        raise InputError("spectrum needs a network with edges")
+    _check_size(graph, _MOST_SPECTRUM_NODES, "a spectrum is computed")
+    if isinstance(network := scenario.network, BlockModel):
+        blocks = Blocks.of(network.sizes, network.probabilities)
+    else:
+        blocks = fit_blocks(graph).blocks
+    values, theory = eigenvalues(graph), BlockSpectrum(blocks)
+    bins, heights = histogram(values, theory)
+    axes.fill_between(bins, heights, color=COLOURS[5], linewidth=0, label="drawn graph")
+    if density := bulk(theory):
+        axes.plot(*density, color="black", label="predicted bulk")
 
     # A single eigenvalue makes no visible bar, so the isolated ones get marks.
-    below, height = len(theory.below), 0.07 * density.max()
+    below, height = len(theory.below), 0.07 * heights.max()
     apart = np.append(values[:below], values[len(values) - len(theory.above) :])
     axes.vlines(apart, 0, height, color=COLOURS[0], label="isolated, in the drawn graph")
     for isolated, lift, colour, name in (
@@ -75,30 +92,15 @@ def draw_spectrum(axes: Axes, graph: Graph, blocks: Blocks) -> None:
         (BlockSpectrum(blocks, "paper").isolated, 1.9, COLOURS[1], "predicted, paper's form"),
     ):
         axes.plot(isolated, [lift * height] * len(isolated), "v", color=colour, label=name)
-    axes.set(xlabel="eigenvalue λ of the normalized Laplacian", ylabel="density")
-    axes.legend(loc="upper left")
+    axes.set(xlabel="eigenvalue λ of the normalized Laplacian", ylabel="density", ylim=0)
+    return labelled(axes)
 
 
-def _communities(graph: Graph) -> Ints:
-    return np.zeros(graph.nodes, int) if graph.communities is None else graph.communities
-
-
-def _layout(graph: Graph) -> Floats:
-    if graph.positions is not None:
-        return graph.positions[:, :2]
-    import networkx as nx
-
-    _check_size(graph, MOST_LAID_OUT_NODES, "a network is laid out")
-    places = nx.spring_layout(nx.from_scipy_sparse_array(graph.adjacency), seed=0)
-    points = np.array([places[node] for node in range(graph.nodes)])
-    return points @ np.linalg.eigh(points.T @ points)[1][:, ::-1]  # The long side lies flat.
-
-
-def _eigenvalues(graph: Graph) -> Floats:
-    _check_size(graph, MOST_SPECTRUM_NODES, "a spectrum is computed")
-    # Single precision halves the time, and is far finer than a picture.
-    matrix = averaging_matrix(graph, "neighbour").symmetric.astype(np.float32)
-    return 1.0 - linalg.eigvalsh(matrix.toarray(), overwrite_a=True, check_finite=False)[::-1]
+def _first_network(panel: Drawing, result: SweepResult) -> tuple[Scenario, Graph]:
+    scenario = columns.chosen(result, panel.where)[0].point.runs[0].scenario
+    if isinstance(scenario.network, ContactNetwork):
+        raise InputError(f"{panel.kind} needs a network with fixed edges")
+    return scenario, build_graph(scenario.network, scenario.seed)
 
 
 def _check_size(graph: Graph, most: int, work: str) -> None:

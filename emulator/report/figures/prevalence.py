@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +12,7 @@ from emulator.coordinator.sweeps.result import Outcome, SweepResult
 from emulator.errors import InputError
 from emulator.report.figures import columns
 from emulator.report.figures.curves import draw_estimates
+from emulator.report.figures.legends import Keys, labelled
 from emulator.report.figures.style import COLOURS, GREY, use_log
 from emulator.report.wording import number
 from emulator.scenario.figures import Prevalence
@@ -26,7 +26,7 @@ _THEORY_POINTS = 25
 
 @dataclass(frozen=True)
 class _Series:
-    """The points of a sweep over p_out, from the least to the greatest."""
+    """The points of a sweep over p_out, from the least above 0 to the greatest."""
 
     outcomes: Sequence[Outcome]
     blocks: Blocks
@@ -37,10 +37,12 @@ class _Series:
         p_out = columns.means(outcomes, "network.p_out")
         if len(set(p_out)) < len(p_out):
             raise InputError(f"{panel.kind} has one axis; give a value for each other under where")
+        if not p_out.any():
+            raise InputError(f"{panel.kind} needs a network.p_out above 0")
         network = outcomes[0].point.runs[0].scenario.network
         assert isinstance(network, BlockModel)
         blocks = Blocks.of(network.sizes, network.probabilities)
-        return cls([outcomes[index] for index in np.argsort(p_out)], blocks)
+        return cls([outcomes[index] for index in np.argsort(p_out) if p_out[index]], blocks)
 
     @property
     def p_in(self) -> float:
@@ -66,26 +68,18 @@ class _Series:
         use_log(axes, "y")
         return rounds[0]
 
-    def finish(self, axes: Axes, legend_at: Literal["upper", "lower"]) -> None:
-        """Mark both critical values, and put the legend beside them. The upper one names them."""
-        beside = self.p_in - self.p_out[-1]
+    def mark_critical(self, axes: Axes, named: bool) -> None:
         for critical, colour, dashes, form in (
             (critical_prevalence(self.blocks), "#AAAAAA", "-", "corrected"),
             (critical_prevalence(self.blocks, "paper"), "black", ":", "paper's form"),
         ):
             if critical is not None:
-                name = f"Δ* = {critical:.5f}, {form}" * (legend_at == "upper")
+                name = f"Δ* = {critical:.5f}, {form}" * named
                 axes.axvline(critical, color=colour, linestyle=dashes, label=name, zorder=0)
-                beside = min(critical, self.p_in / 4)
         axes.set_xlabel(_DELTA)
-        axes.legend(
-            loc="upper left" if legend_at == "upper" else "lower left",
-            bbox_to_anchor=(beside, legend_at == "upper"),
-            bbox_transform=axes.get_xaxis_transform(),
-        )
 
 
-def draw_prevalence(axes: Axes, panel: Prevalence, result: SweepResult) -> None:
+def draw_prevalence(axes: Axes, panel: Prevalence, result: SweepResult) -> Keys:
     series = _Series.of(panel, result)
     deltas = series.p_in - series.p_out
     rounds = series.draw_rounds(axes, deltas)
@@ -94,10 +88,11 @@ def draw_prevalence(axes: Axes, panel: Prevalence, result: SweepResult) -> None:
     if scale := reciprocal_fit(series.p_out, rounds):
         name = f"fit {number(scale, 2)} / (pᵢₙ \N{MINUS SIGN} Δ)"
         axes.plot(series.p_in - series.grid, scale / series.grid, "--", c=COLOURS[2], label=name)
-    series.finish(axes, "upper")
+    series.mark_critical(axes, named=True)
+    return labelled(axes)
 
 
-def draw_eigenvalues(axes: Axes, panel: Prevalence, result: SweepResult) -> None:
+def draw_eigenvalues(axes: Axes, panel: Prevalence, result: SweepResult) -> Keys:
     series = _Series.of(panel, result)
     deltas, models = series.p_in - series.grid, [series.blocks.with_p_out(p) for p in series.grid]
     corrected = [BlockSpectrum(model) for model in models]
@@ -114,10 +109,11 @@ def draw_eigenvalues(axes: Axes, panel: Prevalence, result: SweepResult) -> None
     paper = [BlockSpectrum(model, "paper").lambda2 for model in models]
     axes.plot(deltas, paper, "--", color=COLOURS[2], label="λ₂, paper's form")
     axes.set_ylabel("eigenvalue")
-    series.finish(axes, "lower")
+    series.mark_critical(axes, named=False)
+    return labelled(axes)
 
 
-def draw_gap(axes: Axes, panel: Prevalence, result: SweepResult) -> None:
+def draw_gap(axes: Axes, panel: Prevalence, result: SweepResult) -> Keys:
     series = _Series.of(panel, result)
     lambda2 = columns.means(series.outcomes, "predicted.lambda2")
     rounds = series.draw_rounds(axes, lambda2)
@@ -129,7 +125,7 @@ def draw_gap(axes: Axes, panel: Prevalence, result: SweepResult) -> None:
         )
     use_log(axes, "x")
     axes.set_xlabel("λ₂ of the drawn graphs")
-    axes.legend(loc="upper right")
+    return labelled(axes)
 
 
 def reciprocal_fit(x: Floats, y: Floats) -> float | None:

@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Circle
+from matplotlib.patches import Circle, Rectangle
 
 from emulator.report.figures.style import COLOURS, GREY, drawing
 from emulator.report.views.scene import Scene
@@ -59,6 +59,10 @@ def _draw_frame(axes: Axes, scene: Scene, frame: int) -> None:
     if scene.zone_radius:
         middle = scene.extent[0] / 2, scene.extent[1] / 2
         axes.add_patch(Circle(middle, scene.zone_radius, fill=False, ec=GREY, ls="--", lw=0.6))
+    elif len(scene.places) > 1:
+        axes.add_patch(Rectangle((0, 0), *scene.extent, fill=False, ec=GREY, lw=0.4))
+    axes.update_datalim([(0, 0), scene.extent])  # One scale, wherever the nodes have gone.
+    axes.autoscale_view()
     axes.set_title(scene.frames[frame], loc="center")
     axes.set_aspect("equal")
     axes.set_axis_off()

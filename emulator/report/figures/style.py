@@ -1,15 +1,17 @@
 """The one look of all figures: fit for a two-column paper, and readable with colour blindness."""
 
+import io
 import math
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, Final, Literal
+from typing import Any, Final, Literal
 
-import matplotlib
-from matplotlib import ticker
+from matplotlib import colormaps, style, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
@@ -18,11 +20,10 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 MARKERS = ("o", "s", "^", "D", "v", "P")
 DASHES: Final = ("-", "--", ":", "-.")
 GREY = "#666666"
-COLOUR_MAP = "cividis"
 
 _PANEL_INCHES = 3.6, 3.0
 _SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_SETTINGS: Any = {
+_SETTINGS = {
     "font.size": 8.5,
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
@@ -34,12 +35,14 @@ _SETTINGS: Any = {
     "lines.markersize": 4,
     "legend.fontsize": 7,
     "legend.frameon": False,
-    "image.cmap": COLOUR_MAP,
+    "image.cmap": "cividis",
     "savefig.dpi": 200,
     "text.parse_math": False,  # A user's dollar sign stays one.
     "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
     "svg.hashsalt": "gossip-emu",
 }
+_STYLE: Any = ["default", _SETTINGS]
+"""The defaults keep out what users have set for their own plots, such as LaTeX or a dark ground."""
 
 
 @contextmanager
@@ -50,15 +53,33 @@ def drawing(
     rows = math.ceil(panels / columns)
     columns = math.ceil(panels / rows)
     width, height = stretch * _PANEL_INCHES[0], _PANEL_INCHES[1]
-    with matplotlib.rc_context(_SETTINGS):
+    with style.context(_STYLE):
         figure = Figure(figsize=(max(width * columns, 4.4), height * rows), layout="constrained")
         yield figure, [figure.add_subplot(rows, columns, place + 1) for place in range(panels)]
 
 
-def save(figure: Figure, target: Path | IO[bytes], kind: str | None = None) -> None:
-    """As png, pdf or svg: by `kind`, or else by the path's suffix."""
-    with matplotlib.rc_context(_SETTINGS):
-        figure.savefig(target, format=kind)
+def save(figure: Figure, folder: Path, name: str, formats: Iterable[str]) -> None:
+    with style.context(_STYLE):
+        for suffix in formats:
+            figure.savefig(folder / f"{name}.{suffix}")
+
+
+def as_svg(figure: Figure) -> str:
+    """The element alone, for a page. Its text stays text, set in the browser's fonts."""
+    content = io.StringIO()
+    with style.context([*_STYLE, {"svg.fonttype": "none"}]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(content, format="svg")
+    text = content.getvalue()
+    # The metadata holds the time of day, and the style would reach every element of the page.
+    opening = text[text.index("<svg") : text.index("<metadata>")]
+    return opening + text[text.index("</defs>") + len("</defs>") :]
+
+
+def distinct_colours(count: int) -> list[str]:
+    if count <= len(COLOURS):
+        return list(COLOURS[:count])
+    return [to_hex(colormaps["viridis"](place / count)) for place in range(count)]
 
 
 def use_log(axes: Axes, which: Literal["x", "y"]) -> None:
@@ -70,8 +91,8 @@ def use_log(axes: Axes, which: Literal["x", "y"]) -> None:
 def label_log_ticks(axis: Axis) -> None:
     def minor(value: float, _: int) -> str:
         low, high = sorted(axis.get_view_interval())
-        labelled = "23456789" if high < 3 * low else "25" if high < 100 * low else ""
-        return f"{value:g}" if f"{value:e}"[0] in labelled else ""
+        labelled = "123456789" if high < 3 * low else "25" if high < 100 * low else ""
+        return f"{value:,g}" if f"{value:e}"[0] in labelled else ""
 
     axis.set_major_formatter(ticker.FuncFormatter(_power_of_ten))
     axis.set_minor_formatter(ticker.FuncFormatter(minor))

@@ -12,28 +12,29 @@ import numpy as np
 from markupsafe import Markup
 
 from emulator.arrays import Array
+from emulator.report.figures.charts import chart_figure
 from emulator.report.figures.scenes import palette
-from emulator.report.figures.style import COLOURS
-from emulator.report.figures.views import as_svg, figure_of
+from emulator.report.figures.style import COLOURS, as_svg
 from emulator.report.views.chart import Chart
-from emulator.report.views.scene import MOST_NAMED_COMMUNITIES, Scene
+from emulator.report.views.scene import Scene
 
 _LAST_PLACE = 2**16 - 1
+_MOST_NAMED_COMMUNITIES = 12
 
 
 def render(template: str, live: bool = False, **values: Any) -> str:
     """A live page may ask its own server for news, and any other may ask for nothing."""
-    script = asset("scene.js") + (asset("live.js") if live else "")
+    script = _asset("scene.js") + (_asset("live.js") if live else "")
     digest = encoded(hashlib.sha256(script.encode()).digest())
     policy = (
         f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline';"
         " img-src data:; base-uri 'none'; form-action 'none'" + "; connect-src 'self'" * live
     )
     page = _environment().get_template(template)
-    return page.render(values, live=live, policy=policy, script=script, style=asset("page.css"))
+    return page.render(values, live=live, policy=policy, script=script, style=_asset("page.css"))
 
 
-def asset(name: str) -> Markup:
+def _asset(name: str) -> Markup:
     return Markup(files(__package__).joinpath(name).read_text(encoding="utf-8"))
 
 
@@ -62,7 +63,7 @@ def _unbroken(text: str) -> str:
 
 def _svg(chart: Chart) -> Markup:
     try:
-        return Markup(as_svg(figure_of(chart)))
+        return Markup(as_svg(chart_figure(chart)))
     except Exception as error:  # The page is worth having without it.
         return Markup("<p>This figure was left out: {}</p>").format(repr(error))
 
@@ -78,7 +79,7 @@ def _packed(scene: Scene) -> dict[str, Any]:
         "communities": scene.communities.tolist(),
         "communityNames": list(scene.community_names),
         "communityColours": COLOURS,
-        "namesCommunities": 1 < len(scene.community_names) <= MOST_NAMED_COMMUNITIES,
+        "namesCommunities": 1 < len(scene.community_names) <= _MOST_NAMED_COMMUNITIES,
         "frames": scene.frames,
         "opening": scene.opening,
         "samples": scene.samples.tolist(),

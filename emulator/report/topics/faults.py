@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from emulator.report.topics import Summary, Topics
-from emulator.report.wording import counted, duration
+from emulator.report.wording import counted, rounds_and_time
 
 
 def _faults(faults: Summary) -> Iterator[str]:
@@ -18,8 +18,7 @@ def _faults(faults: Summary) -> Iterator[str]:
 
 def _without(without: Summary) -> Iterator[str]:
     if without.get("rounds") is not None:
-        seconds = f" and {duration(without['time_s'])}" if without.get("time_s") else ""
-        yield f"{counted(without['rounds'], 'round')}{seconds} predicted"
+        yield f"{rounds_and_time(without['rounds'], without.get('time_s'))} predicted"
 
 
 TOPICS: Topics = {"faults": ("Faults", _faults), "without_faults": ("Without them", _without)}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from emulator.report.topics import Quantities, Summary, Topics
-from emulator.report.wording import counted, duration, number, share, size
+from emulator.report.wording import bits, counted, duration, number, rounded, share
 
 
 def _per_second(rate: float) -> str:
@@ -24,7 +24,7 @@ QUANTITIES: Quantities = {
     "trained": ("trained before leaving", share),
 }
 
-_HEADLINE = ("availability", "stored", "staleness_s")
+HEADLINE = ("availability", "stored", "staleness_s")
 _BOTTLENECKS = {
     "merging": "merging",
     "training": "training",
@@ -35,7 +35,7 @@ _BOTTLENECKS = {
 def _floating(floating: Summary) -> Iterator[str]:
     if floating["variant"] != "standard":
         yield floating["variant"]
-    yield f"{counted(floating['models'], 'model')} of {size(floating['model_bits'] / 8)}"
+    yield f"{counted(floating['models'], 'model')} of {bits(floating['model_bits'])}"
     if floating["subscriptions"] < floating["models"]:
         yield f"{counted(floating['subscriptions'], 'subscription')} a node"
     rate, lifetime = _per_second(floating["observation_rate"]), duration(floating["lifetime_s"])
@@ -63,7 +63,7 @@ def _stability(stability: Summary) -> Iterator[str]:
 
 
 def _mean_field(prediction: Summary) -> Iterator[str]:
-    for key in _HEADLINE:
+    for key in HEADLINE:
         if prediction[key] is not None:
             name, write = QUANTITIES[key]
             yield f"{name} {write(prediction[key])}"
@@ -72,10 +72,10 @@ def _mean_field(prediction: Summary) -> Iterator[str]:
 
 
 def _margins(margins: Summary) -> Iterator[str]:
-    for key in _HEADLINE:
+    for key in HEADLINE:
         if (margin := margins[f"{key}_margin"]) is not None:
             name, write = QUANTITIES[key]
-            yield f"{name} ±{write(float(f'{margin:.2g}'))}"
+            yield f"{name} ±{write(rounded(margin, 2))}"
 
 
 def _exchanges(exchanges: Summary) -> Iterator[str]:
@@ -106,7 +106,7 @@ def _capacity(capacity: Summary) -> Iterator[str]:
         return
     if capacity["predicted_s"] is not None:
         yield f"a node holds {duration(capacity['predicted_s'])} worth of observations"
-    yield f"best with {counted(capacity['models'], 'model')} of {size(capacity['model_bits'] / 8)}"
+    yield f"best with {counted(capacity['models'], 'model')} of {bits(capacity['model_bits'])}"
     yield f"corrected mean field {duration(capacity['corrected_s'])}"
     yield f"published {duration(capacity['published_s'])}"
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from emulator.report.topics import Quantities, Summary, Topics
-from emulator.report.wording import counted, duration, number
+from emulator.report.wording import counted, duration, number, whole
 
 
 def _score(value: float) -> str:
@@ -11,10 +11,10 @@ def _score(value: float) -> str:
 
 
 QUANTITIES: Quantities = {
-    "learning_rounds": ("learning rounds", "{:,.0f}".format),
+    "learning_rounds": ("learning rounds", whole),
     "learning_time_s": ("learning time", duration),
-    "settling_rounds": ("settling rounds", "{:,.0f}".format),
-    "conditional_settling_rounds": ("  given the measured disagreement", "{:,.0f}".format),
+    "settling_rounds": ("settling rounds", whole),
+    "conditional_settling_rounds": ("  given the measured disagreement", whole),
     "settling_time_s": ("settling time", duration),
     "conditional_settling_time_s": ("  given the measured disagreement", duration),
     "objective": ("objective", number),

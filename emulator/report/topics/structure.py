@@ -26,7 +26,7 @@ def _fit(fit: Summary) -> Iterator[str]:
 def _expectations(ensemble: Summary) -> Iterator[str]:
     yield f"lambda2 {number(ensemble['lambda2'])}"
     if ensemble["rounds"] is not None:
-        yield f"typically {counted(round(ensemble['rounds']), 'round')}"
+        yield f"typically {counted(ensemble['rounds'], 'round')}"
     if ensemble["time_s"]:
         yield duration(ensemble["time_s"])
     if ensemble["regime"]:
@@ -39,7 +39,8 @@ def _expectations(ensemble: Summary) -> Iterator[str]:
 
 
 def _ensemble(ensemble: Summary) -> Iterator[str]:
-    yield ". ".join([", ".join(_expectations(ensemble)), *ensemble["warnings"]])
+    figures, warnings = ", ".join(_expectations(ensemble)), " ".join(ensemble["warnings"])
+    yield f"{figures}. {warnings}" if warnings else figures
 
 
 TOPICS: Topics = {"fit": ("Block fit", _fit), "ensemble": ("Ensemble", _ensemble)}

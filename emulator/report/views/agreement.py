@@ -6,7 +6,7 @@ import numpy as np
 
 from emulator.arrays import Floats
 from emulator.coordinator.result import Result
-from emulator.report.answer import ROUNDING
+from emulator.report.facts import ROUNDING
 from emulator.report.views.chart import Chart, Line
 from emulator.report.views.timeline import AXIS_LABELS, axes_of, marks
 

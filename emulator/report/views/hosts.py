@@ -1,51 +1,13 @@
-"""What the hosts sent, and how well they kept pace."""
+"""Charts of the hosts' traffic and pace."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from emulator.coordinator.result import Result
-from emulator.report.topics import Summary
 from emulator.report.views.chart import Chart, Line, Mark
-from emulator.report.wording import counted, duration, number, rate, share, size
 
 _BYTES = {"bytes": "node to node", "grpc_bytes": "over gRPC", "monitoring_bytes": "monitoring"}
-
-
-def traffic_figures(summary: Summary) -> list[tuple[str, str]]:
-    """Values and what they are."""
-    traffic = summary.get("traffic", {})
-    if "messages" not in traffic:
-        return []
-    nodes, seconds = summary["network"]["nodes"], summary["measured"]["time_s"]
-    count = traffic["messages"]
-    figures = [
-        (f"{count:,}", "messages") if count < 1e7 else (number(count / 1e6), "million messages"),
-        (size(traffic["bytes"]), "of payload"),
-        (size(traffic["bytes"] / nodes), "sent by the mean node"),
-    ]
-    if seconds:
-        figures.append((rate(8 * traffic["bytes"] / nodes / seconds), "its mean rate"))
-    if traffic["grpc_messages"]:
-        crossed = share(traffic["grpc_messages"] / count)
-        figures.append((crossed, "of messages crossed a socket"))
-    return figures
-
-
-def pace(summary: Summary) -> str:
-    """In a sentence."""
-    runtime = summary.get("runtime", {})
-    if runtime.get("backend") == "sim":
-        return "The run was simulated in virtual time, so there was no pace to keep."
-    if not runtime.get("speed"):
-        return ""
-    hosts, lag = counted(runtime["actors"], "host"), runtime["lag"]
-    if not lag:
-        return f"With no link or compute times to keep, the {hosts} ran flat out."
-    speed = f"speed {number(runtime['speed'], 3)}"
-    kept = f"had to slow down to {speed}" if runtime["slowed_down"] else f"kept {speed}"
-    mean, most = (duration(round(lag[key], 4)) for key in ("mean_s", "max_s"))
-    return f"The {hosts} {kept}. Rounds ended {mean} late on average, and {most} at most."
 
 
 def traffic_charts(result: Result) -> Iterator[Chart]:

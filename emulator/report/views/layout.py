@@ -27,6 +27,16 @@ def lay_out(graph: Graph) -> Floats:
     return places @ np.linalg.eigh(places.T @ places)[1][:, ::-1]  # The long side lies flat.
 
 
+def edge_ends(graph: Graph) -> Ints:
+    """A pair of nodes for each edge."""
+    return np.column_stack([graph.senders, graph.receivers])[graph.senders < graph.receivers]
+
+
+def communities_of(graph: Graph) -> Ints:
+    """A graph without any is one community."""
+    return np.zeros(graph.nodes, int) if graph.communities is None else graph.communities
+
+
 def _discs(graph: Graph, communities: Ints) -> Floats:
     """Discs on a ring. The nodes with most links to other communities face its middle."""
     sizes = np.bincount(communities)

@@ -12,11 +12,11 @@ from emulator.coordinator.studies.contacts.base import MOTION, TRACE
 from emulator.networks.graph import Graph
 from emulator.networks.saving import read_columns
 from emulator.randomness import generator
-from emulator.report.views.layout import lay_out
+from emulator.report.views.layout import communities_of, edge_ends, lay_out
 from emulator.report.views.shades import Shading, shadings, within_zone
 from emulator.report.wording import duration
 
-MOST_NODES, MOST_EDGES, MOST_NAMED_COMMUNITIES = 10_000, 4_000, 12
+_MOST_NODES, _MOST_EDGES = 10_000, 4_000
 _MOST_READ_CONTACTS, _MOST_DRAWN_CONTACTS = 100_000, 100_000
 _TRACE_FRAMES = 200
 
@@ -51,7 +51,7 @@ def scene_of(result: Result) -> Scene | None:
     if not (graph := result.graph):
         return None
     summary, series = result.summary, result.tables.get("series", {})
-    shown = np.sort(generator(0, "shown nodes").permutation(graph.nodes)[:MOST_NODES])
+    shown = np.sort(generator(0, "shown nodes").permutation(graph.nodes)[:_MOST_NODES])
     rounds, shades = shadings(result, shown)
     clock = series["time_s"] if len(series.get("time_s", ())) else np.zeros(1)
     sample_times = clock[np.minimum(rounds, len(clock) - 1)]
@@ -70,7 +70,7 @@ def scene_of(result: Result) -> Scene | None:
         frames, edges = list(map(duration, times)), _contacts(result, graph, times, not motion)
     else:
         samples, frames = np.arange(len(rounds)), list(map(_moment, rounds, times))
-        edges = [np.column_stack([graph.senders, graph.receivers])[graph.senders < graph.receivers]]
+        edges = [edge_ends(graph)]
     side = float(np.ptp(area, axis=0).max()) or 1
     radius = motion and summary.get("zone", {}).get("radius_m")
     if radius:
@@ -82,7 +82,7 @@ def scene_of(result: Result) -> Scene | None:
         title="Devices on the move" if motion else "Agreement across the network",
         caption=_caption(graph, meets, bool(motion), any(map(len, edges))),
         names=[str(graph.names[node]) for node in shown],
-        communities=np.zeros_like(shown) if graph.communities is None else graph.communities[shown],
+        communities=communities_of(graph)[shown],
         community_names=graph.community_names,
         frames=frames,
         opening=len(frames) * 2 // 3 if summary.keys() & {"floating", "model"} else 0,
@@ -123,7 +123,7 @@ def _among(edges: Sequence[Ints], shown: Ints, nodes: int) -> list[Ints]:
     """Those between shown nodes, by their places in `shown`, and no more than a picture takes."""
     places, random = np.full(nodes, -1), generator(0, "shown edges")
     places[shown] = np.arange(len(shown))
-    most = min(MOST_EDGES, _MOST_DRAWN_CONTACTS // len(edges))
+    most = min(_MOST_EDGES, _MOST_DRAWN_CONTACTS // len(edges))
     kept = (ends[(ends >= 0).all(axis=1)] for ends in (places[pairs] for pairs in edges))
     return [random.choice(ends, most, replace=False) if len(ends) > most else ends for ends in kept]
 
@@ -134,8 +134,8 @@ def _caption(graph: Graph, meets: bool, moves: bool, linked: bool) -> str:
         parts.append(f"Orange joins the nodes {'in contact' if moves else 'that have just met'}.")
     if not meets and len(graph.community_names) > 1:
         parts.append("Darker lines join two communities.")
-    if graph.nodes > MOST_NODES:
-        parts.append(f"A random {MOST_NODES:,} of the {graph.nodes:,} nodes are shown.")
-    elif not meets and graph.edges > MOST_EDGES:
-        parts.append(f"A random {MOST_EDGES:,} of the {graph.edges:,} edges are drawn.")
+    if graph.nodes > _MOST_NODES:
+        parts.append(f"A random {_MOST_NODES:,} of the {graph.nodes:,} nodes are shown.")
+    elif not meets and graph.edges > _MOST_EDGES:
+        parts.append(f"A random {_MOST_EDGES:,} of the {graph.edges:,} edges are drawn.")
     return " ".join(parts)

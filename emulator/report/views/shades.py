@@ -65,7 +65,7 @@ def _distance(label: str, distances: Floats, depth: float, keys: dict[int, str])
     high = worst.max() or 1.0
     low = np.clip(worst.min(initial=high, where=worst > 0), high * depth, high / 10)
     levels = _levels(np.log(distances / low) / np.log(high / low))
-    return Shading(label, levels, f"{low:.0e}", f"{high:.2g}", keys, "log scale")
+    return Shading(label, levels, f"{low:.2g}", f"{high:.2g}", keys, "log scale")
 
 
 def _values(offsets: Floats, keys: dict[int, str]) -> list[Shading]:

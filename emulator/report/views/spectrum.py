@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebval
+from scipy import linalg
 
 from emulator.arrays import Floats
 from emulator.coordinator.folder import SCENARIO
@@ -32,15 +33,14 @@ def spectrum_charts(result: Result) -> Iterator[Chart]:
     theory = BlockSpectrum(blocks)
     low, high = theory.edges
     if graph.nodes <= _MOST_EXACT_NODES:
-        drawn, found = _histogram(graph, max(high - low, 0.1)), "All eigenvalues"
+        drawn, found = histogram(eigenvalues(graph), theory), "All eigenvalues"
     else:
         drawn, found = _estimate(graph), "The estimated density"
-    lines = [Line("this network", drawn[0], drawn[1], "area")]
+    lines = [Line("this network", *drawn, "area")]
     holds = low > 0 and high < 2
     beside = f"over the theory for {source}" if holds else "with too few edges for theory"
-    if holds and high - low > 1e-6:  # A complete graph has no bulk.
-        grid = np.linspace(low, high, 200)
-        lines.append(Line("predicted bulk", grid, theory.density(grid), "predicted"))
+    if holds and (density := bulk(theory)):
+        lines.append(Line("predicted bulk", *density, "predicted"))
     if holds:
         lines.append(Line("predicted λ₂", np.array([theory.lambda2]), np.zeros(1), "predicted"))
     lambda2 = summary.get("predicted", {}).get("lambda2")
@@ -57,7 +57,7 @@ def spectrum_charts(result: Result) -> Iterator[Chart]:
     )
 
 
-def estimate_density(graph: Graph, eigenvalues: Floats) -> Floats:
+def estimate_density(graph: Graph, grid: Floats) -> Floats:
     """By the kernel polynomial method, in time linear in the edges.
 
     Random probes give the traces of the matrix's Chebyshev polynomials, two for each product, and
@@ -75,7 +75,7 @@ def estimate_density(graph: Graph, eigenvalues: Floats) -> Floats:
     kernel = (len(moments) + 1 - orders) * np.cos(step * orders)
     kernel += np.sin(step * orders) / np.tan(step)
     weights = np.where(orders, 2, 1) * kernel / (len(moments) + 1) * moments
-    return chebval(1 - eigenvalues, weights) / (np.pi * np.sqrt(1 - (1 - eigenvalues) ** 2))
+    return chebval(1 - grid, weights) / (np.pi * np.sqrt(1 - (1 - grid) ** 2))
 
 
 def _estimate(graph: Graph) -> tuple[Floats, Floats]:
@@ -86,13 +86,26 @@ def _estimate(graph: Graph) -> tuple[Floats, Floats]:
     return grid[:end], density[:end]
 
 
-def _histogram(graph: Graph, bulk_width: float) -> tuple[Floats, Floats]:
-    """Its outline."""
-    values = 1 - np.linalg.eigvalsh(averaging_matrix(graph, "neighbour").symmetric.toarray())
-    width = bulk_width / np.clip(np.sqrt(graph.nodes), 8, 30)
+def eigenvalues(graph: Graph) -> Floats:
+    """Of the normalized Laplacian, ascending. Single precision is far finer than a picture."""
+    matrix = averaging_matrix(graph, "neighbour").symmetric.astype(np.float32)
+    return 1.0 - linalg.eigvalsh(matrix.toarray(), overwrite_a=True, check_finite=False)[::-1]
+
+
+def histogram(values: Floats, theory: BlockSpectrum) -> tuple[Floats, Floats]:
+    """Its outline, in bins that suit the width of the bulk."""
+    low, high = theory.edges
+    width = max(high - low, 0.1) / np.clip(np.sqrt(len(values)), 8, 30)
     bins = np.arange(0, values.max() + 1.5 * width, width)
     heights, _ = np.histogram(values.clip(0), bins, density=True)
     return np.repeat(bins, 2)[1:-1], np.repeat(heights, 2)
+
+
+def bulk(theory: BlockSpectrum) -> tuple[Floats, Floats] | None:
+    """The predicted density. A complete graph has none."""
+    low, high = theory.edges
+    grid = np.linspace(low, high, 200)
+    return (grid, theory.density(grid)) if high - low > 1e-6 else None
 
 
 def _blocks(result: Result, graph: Graph) -> tuple[Blocks, str]:

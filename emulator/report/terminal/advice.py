@@ -1,0 +1,77 @@
+"""What `advise` prints."""
+
+from collections.abc import Iterator
+
+from emulator.report.answer import LIMITS
+from emulator.report.terminal.console import print_line, print_table, print_topics
+from emulator.report.terminal.summary import setup_and_notes
+from emulator.report.topics import Summary
+from emulator.report.wording import counted, duration, number, rounds_and_time, size, whole
+
+
+def print_advice(summary: Summary) -> None:
+    if not (advice := summary.get("advice")):  # That on Floating Gossip is all topics.
+        print_topics(setup_and_notes(summary))
+        return
+    print_topics([*setup_and_notes(summary), ("", ""), *_findings(summary)])
+    if advice["protocols"]:
+        _print_ranking(advice["protocols"])
+    if written := advice.get("written"):
+        print_line(f"Wrote {written['path']} ({'; '.join(written['changes']) or 'no change'})")
+    elif "written" in advice:
+        print_line("No scenario meets the deadline, so none was written.")
+
+
+def _findings(summary: Summary) -> Iterator[tuple[str, str]]:
+    advice, now = summary["advice"], summary["predicted"]
+    yield "Now", rounds_and_time(now["rounds"], now["time_s"]) + _cause(summary)
+    if links := advice["links"]:
+        first, last = (number(links["lambda2"][end]) for end in (0, -1))
+        pairs = ", ".join(f"{one} to {other}" for one, other in links["pairs"])
+        cost = rounds_and_time(links["rounds"], links["time_s"])
+        yield "New links", f"{cost}, as lambda2 goes from {first} to {last}: {pairs}"
+    if deadline := advice.get("deadline"):
+        yield "Deadline", f"{_amount(deadline['amount'], deadline['unit'])}, in 95% of runs or more"
+        for answer in filter(None, (deadline, deadline.get("faster"))):
+            yield "", f"{answer['protocol']}: {_verdict(answer, deadline['unit'])}"
+
+
+def _cause(summary: Summary) -> str:
+    if not (cause := summary["advice"]["limited_by"]):
+        return ""
+    plateau = cause == "communities" and summary.get("ensemble", {}).get("plateau_rounds")
+    within = f"; within them, {counted(plateau, 'round')} would do" if plateau else ""
+    return f", limited by {LIMITS[cause]}{within}"
+
+
+def _verdict(answer: Summary, unit: str) -> str:
+    expected = "for ever" if answer["expected"] is None else _amount(answer["expected"], unit)
+    if "p_out" not in answer:
+        links = counted(answer["new_links"], "new link")
+        if answer["feasible"]:
+            return "met already" if answer["met"] else f"met with {links}"
+        return f"out of reach; with {links} it takes {expected}"
+    if answer["met"]:
+        return "met already" + (f", from p_out {answer['p_out']:g} up" if answer["p_out"] else "")
+    if answer["feasible"]:
+        return f"met from p_out {answer['p_out']:g} up"
+    return f"no p_out can meet it; the best takes {expected}"
+
+
+def _amount(amount: float, unit: str) -> str:
+    return duration(amount) if unit == "s" else counted(amount, "round")
+
+
+def _print_ranking(options: list[Summary]) -> None:
+    timed = any(option["time_s"] for option in options)
+    rows = (
+        (
+            option["name"] + " (now)" * option["current"],
+            option["limit"],
+            whole(option["rounds"]),
+            *[duration(option["time_s"]) if option["time_s"] else ""] * timed,
+            size(option["bytes"]),
+        )
+        for option in options
+    )
+    print_table(("protocol", "agrees on the", "rounds", *["time"] * timed, "traffic"), rows, 2)

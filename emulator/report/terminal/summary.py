@@ -1,0 +1,27 @@
+"""What `run`, `predict` and `inspect` print."""
+
+from pathlib import Path
+
+from emulator.report.facts import outcome, setup
+from emulator.report.terminal.console import print_line, print_table, print_topics
+from emulator.report.topics import Summary
+
+_COLOURS = {"converged": "green", "completed": "green", "failed": "red"}
+
+
+def print_summary(summary: Summary, folder: Path | None = None) -> None:
+    print_topics(setup_and_notes(summary))
+    rows = outcome(summary)
+    if rows and "measured" in summary:
+        cells = ((row.quantity, row.measured, row.predicted, row.difference) for row in rows)
+        print_table(("", "measured", "predicted", "difference"), cells)
+    elif rows:
+        print_table(("", "predicted"), ((row.quantity, row.predicted) for row in rows))
+    if status := summary.get("status"):
+        verdict = status.replace("-", " ").capitalize() + "."
+        where = f" Results are in {folder}" if folder else ""
+        print_line(where, verdict, _COLOURS.get(status, "yellow"))
+
+
+def setup_and_notes(summary: Summary) -> list[tuple[str, str]]:
+    return [*setup(summary), *(("Note", note) for note in summary["notes"])]
