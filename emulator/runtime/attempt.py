@@ -3,11 +3,12 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from emulator.runtime import wire
 from emulator.runtime.assignment import Assignment
+from emulator.runtime.bell import Bell
 from emulator.runtime.generated import gossip_pb2 as proto
 from emulator.runtime.journal import Journal
 from emulator.runtime.pace import Pace, Silences, Stretch
@@ -23,33 +24,37 @@ class Attempt:
         self,
         number: int,
         assignment: Assignment,
+        journal: Journal,
         peers: Mapping[int, Peer],
         report: Callable[[], None],
     ) -> None:
         self.number = number
         self.assignment = assignment
-        self.journal = Journal(assignment)
+        self.journal = journal
         self.pace = Pace()
         self._peers = peers
         self._report = report
         self._silences = Silences(assignment.settings.silences)
-        self._sleeper: asyncio.Future[None] | None = None
+        self._alarm = Bell()
         self._calls = 0
         self._longest_work = 0.0
 
-    def send(self, hosts: Iterable[int], frame: proto.Frame) -> None:
+    def send(self, hosts: Sequence[int], frame: proto.Frame) -> None:
         frame.attempt = self.number
         messages = wire.split(frame)
-        counters, size = self.journal.engine.counters, sum(map(len, messages))
         for host in hosts:
             self._peers[host].send(messages)
-            counters.grpc_frames += 1
-            counters.grpc_bytes += size
+        counters = self.journal.engine.counters
+        counters.grpc_frames += len(hosts)
+        counters.grpc_bytes += len(hosts) * sum(map(len, messages))
 
     async def receive(self, host: int) -> proto.Frame:
-        while (frame := await self._peers[host].inbox.get()).attempt != self.number:
-            pass
-        return frame
+        peer = self._peers[host]
+        while True:
+            while not peer.inbox:
+                await peer.arrival.wait()
+            if (frame := peer.inbox.popleft()).attempt == self.number:
+                return frame
 
     async def work(self, function: Callable[[], _Result]) -> _Result:
         """Call the function: right here if such calls have lately been short, else on a thread."""
@@ -73,12 +78,11 @@ class Attempt:
         if remaining <= 0:
             return False
         # The loop counts whole milliseconds, and would spin on less.
-        await self._sleep(math.ceil(remaining * 1000) / 1000)
+        await self._alarm.wait_at_most(math.ceil(remaining * 1000) / 1000)
         return True
 
     def wake(self) -> None:
-        if self._sleeper and not self._sleeper.done():
-            self._sleeper.set_result(None)
+        self._alarm.ring()
 
     def add_stretch(self, stretch: Stretch) -> None:
         self.pace.stretches.append(stretch)
@@ -94,17 +98,8 @@ class Attempt:
         if self.journal.full or self.journal.finished:
             self._report()
         while self.journal.full and not self.journal.finished:
-            await self._sleep(1)
+            await self._alarm.wait_at_most(1)
         return not self.journal.finished
-
-    async def _sleep(self, seconds: float) -> None:
-        loop = asyncio.get_running_loop()
-        self._sleeper = loop.create_future()
-        timer = loop.call_later(seconds, self.wake)
-        try:
-            await self._sleeper
-        finally:
-            timer.cancel()
 
 
 def _timed(function: Callable[[], _Result]) -> tuple[_Result, float]:

@@ -12,6 +12,7 @@ from emulator.runtime.assignment import Assignment
 from emulator.runtime.attempt import Attempt
 from emulator.runtime.drivers import drive
 from emulator.runtime.generated import gossip_pb2 as proto
+from emulator.runtime.journal import Journal
 from emulator.runtime.pace import Stretch
 from emulator.runtime.peers import Peer
 from emulator.runtime.transport import Endpoint
@@ -72,9 +73,8 @@ class HostedRun:
             for index, peer in self.peers.items()
             if index < self._assignment.host
         ]
-        self._attempt = await asyncio.to_thread(
-            Attempt, number, self._assignment, self.peers, self._report
-        )
+        journal = await asyncio.to_thread(Journal, self._assignment)
+        self._attempt = Attempt(number, self._assignment, journal, self.peers, self._report)
         for peer in self.peers.values():
             await peer.connected.wait()
         tune_process([host.address for host in self.hosts], self._assignment.host)

@@ -10,6 +10,7 @@ from google.protobuf.message import DecodeError
 
 from emulator.errors import RunError
 from emulator.runtime import transport, wire
+from emulator.runtime.bell import Bell
 from emulator.runtime.generated import gossip_pb2 as proto
 
 _RECEIPT_AFTER_MESSAGES = 256
@@ -40,7 +41,8 @@ class Peer:
 
     def __init__(self, own_index: int, index: int) -> None:
         self.index = index
-        self.inbox: asyncio.Queue[proto.Frame] = asyncio.Queue()
+        self.inbox: deque[proto.Frame] = deque()
+        self.arrival = Bell()
         self.connected = asyncio.Event()
         self._own_index = own_index
         self._joiner = wire.Joiner()
@@ -49,12 +51,12 @@ class Peer:
         self._confirmed = 0
         self._received = 0
         self._receipt_due = False
-        self._something_to_write = asyncio.Event()
+        self._something_to_write = Bell()
         self._connection: asyncio.Task[None] | None = None
 
     def send(self, messages: list[bytes]) -> None:
         self._unsent.extend(messages)
-        self._something_to_write.set()
+        self._something_to_write.ring()
 
     async def dial(self, address: transport.Endpoint, secret: str) -> None:
         """Keep a stream open until cancelled, or raise if the host stays out of reach."""
@@ -109,16 +111,16 @@ class Peer:
                 self._confirm(frame.receipt.received)
                 continue
             if frame is not None:
-                self.inbox.put_nowait(frame)
+                self.inbox.append(frame)
+                self.arrival.ring()
             self._received += 1
             size += len(message)
             if size > _RECEIPT_AFTER_BYTES or not self._received % _RECEIPT_AFTER_MESSAGES:
                 size, self._receipt_due = 0, True
-                self._something_to_write.set()
+                self._something_to_write.ring()
 
     async def _write(self, stream: Stream) -> None:
         while True:
-            self._something_to_write.clear()
             if self._receipt_due:
                 self._receipt_due = False
                 await stream.write(self._receipt())
