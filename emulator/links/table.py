@@ -38,10 +38,15 @@ class LinkTable:
         return bool(self.jitter.any() or self.loss.any())
 
     @property
+    def limited(self) -> bool:
+        """Whether a message's size matters."""
+        return bool(np.isfinite(self.uplink) or np.isfinite(self.bandwidth).any())
+
+    @property
     def shaped(self) -> bool:
         """Whether anything takes emulated time."""
-        limited = np.isfinite(self.uplink) or np.isfinite(self.bandwidth).any()
-        return bool(limited or self.latency.any() or self.compute.any() or self.measures_compute)
+        delayed = bool(self.latency.any() or self.compute.any())
+        return delayed or self.limited or self.measures_compute
 
     def select(self, links: Ints | slice, nodes: Ints | slice) -> "LinkTable":
         """The table of some links and nodes."""

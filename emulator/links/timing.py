@@ -61,7 +61,7 @@ class IncomingLinks:
     def retune(self, table: LinkTable) -> None:
         """Use other latencies and bandwidths from now on."""
         self.table = self._noise.table = table
-        self._limited = bool(np.isfinite(table.uplink) or np.isfinite(table.bandwidth).any())
+        self._limited = table.limited
 
     def deliver(
         self, step: int, clocks: Floats, bits: int, resend: bool, chosen: Bools | None
@@ -99,13 +99,10 @@ class IncomingLinks:
 class OutgoingLinks:
     """The links out of one node, for event protocols. Plain floats: NumPy is slow on just one."""
 
-    _settings: list[tuple[float, ...]]
+    __slots__ = ("_last_arrival", "_link_free", "_random", "_settings", "_uplink", "_uplink_free")
 
     def __init__(self, table: LinkTable, random: Random) -> None:
         self.retune(table)
-        # Links that all just delay alike have no queues to keep, until they are retuned.
-        if len(set(self._settings)) == 1 and self._settings[0][1:] == (0, math.inf, 0):
-            self._only_latency = max(self._settings[0][0], LEAST_DELAY) * math.isinf(table.uplink)
         self._uplink = table.uplink
         self._random = random
         self._uplink_free = 0.0
@@ -115,13 +112,10 @@ class OutgoingLinks:
     def retune(self, table: LinkTable) -> None:
         """Use other latencies and bandwidths from now on."""
         columns = table.latency, table.jitter, table.bandwidth, table.loss
-        self._only_latency = 0.0
         self._settings = list(map(_shared, zip(*(each.tolist() for each in columns), strict=True)))
 
     def deliver(self, link: int, clock: float, bits: float) -> float:
         """The time of arrival of a message that is handed over now."""
-        if self._only_latency:
-            return clock + self._only_latency
         # This runs for every message, and a comparison takes a third of the time of max().
         latency, jitter, bandwidth, loss = self._settings[link]
         on_link, on_uplink = bits / bandwidth, bits / self._uplink
@@ -143,6 +137,20 @@ class OutgoingLinks:
         if arrival > self._last_arrival[link]:
             self._last_arrival[link] = arrival
         return self._last_arrival[link]
+
+
+class PlainLinks:
+    """Links that all just delay alike. They keep no queues, so that all nodes can share one."""
+
+    def __init__(self, table: LinkTable) -> None:
+        self._delay = least_delay(table)
+
+    @staticmethod
+    def suit(table: LinkTable) -> bool:
+        return not (table.limited or table.random) and len(np.unique(table.latency)) == 1
+
+    def deliver(self, link: int, clock: float, bits: float) -> float:
+        return clock + self._delay
 
 
 @lru_cache(maxsize=256)

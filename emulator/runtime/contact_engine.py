@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from emulator.protocols.events import Contact, Payload
 from emulator.runtime.assignment import Assignment, Contacts
-from emulator.runtime.event_engine import EventEngine, HostedNode, sealed
+from emulator.runtime.event_engine import EventEngine
+from emulator.runtime.event_nodes import HostedNode, sealed
 
 
 class Meeting(NamedTuple):

@@ -50,6 +50,7 @@ class Host:
         address = transport.bind(self._server, interface, port, self.credentials)
         await self._server.start()
         gc.freeze()  # The collector would otherwise pause runs to look through all imports.
+        gc.enable()
         return address
 
     async def stop(self) -> None:

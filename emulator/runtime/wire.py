@@ -13,7 +13,7 @@ from emulator.arrays import Array, Floats
 from emulator.links.faults import FaultScript
 from emulator.links.table import LinkTable
 from emulator.runtime.assignment import Assignment, Contacts, Layout, Settings
-from emulator.runtime.event_engine import Event
+from emulator.runtime.event_nodes import Event
 from emulator.runtime.generated import gossip_pb2 as proto
 from emulator.runtime.journal import Outcome, Progress
 

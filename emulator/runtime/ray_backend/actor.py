@@ -4,6 +4,7 @@ Imports are inside the methods, because the driver needs these classes but not N
 """
 
 import asyncio
+import gc
 import pkgutil
 import sys
 import threading
@@ -24,6 +25,7 @@ class _Serving:
     def __init__(self) -> None:
         import uvloop
 
+        gc.disable()  # Until the host listens: imports leave nothing to collect.
         sys.stdout = sys.stderr  # The driver shows only this one, where Ray adds little.
         self._host: Host | None = None
         self._loop = uvloop.new_event_loop()

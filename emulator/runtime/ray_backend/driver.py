@@ -29,7 +29,7 @@ class Driver:
         self._folder = processes.settle()
         self._requests: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._actors: list[Any] = []
-        self._addresses: list[str] = []
+        self._addresses: list[Any] = []
 
     def serve(self) -> NoReturn:
         threading.Thread(target=self._read_requests, daemon=True).start()
@@ -51,17 +51,16 @@ class Driver:
         import ray
 
         # Actors that each claimed a CPU would wait for ever on a machine with too few.
-        actor = ray.remote(num_cpus=0)(HostActor)
-        self._actors += [actor.remote(key) for _ in range(count - len(self._actors))]
+        actor: Any = ray.remote(num_cpus=0)(HostActor)
+        while len(self._actors) < count:
+            self._actors.append(started := actor.remote(key))
+            self._addresses.append(started.address.remote())
+            started.occupy.remote()
 
     def tell_addresses(self, count: int) -> None:
         import ray
 
-        new = self._actors[len(self._addresses) : count]
-        for actor, address in [(actor, actor.address.remote()) for actor in new]:
-            self._addresses.append(ray.get(address))
-            actor.occupy.remote()
-        self._answer(result=self._addresses[:count])
+        self._answer(result=ray.get(self._addresses[:count]))
 
     def call_each(self, function: str, arguments: list[Any]) -> None:
         import ray

@@ -54,6 +54,7 @@ def start_local(folder: Path) -> None:
         logging_level=logging.ERROR,
         object_store_memory=_STORE_BYTES,
         _temp_dir=str(folder),
+        _system_config={"preload_python_modules": [f"{__package__}.lean_worker"]},
         **NO_ACCELERATORS,  # type: ignore[arg-type]
     )
 
