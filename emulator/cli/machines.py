@@ -97,7 +97,7 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Measure each device and the links between neighbours, for later predictions."""
-    from emulator.coordinator.devices import check_devices
+    from emulator.coordinator.checkup import check_devices
     from emulator.report.terminal.testbed import print_measurements
 
     loaded = load_scenario(scenario) if scenario else None

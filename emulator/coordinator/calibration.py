@@ -60,13 +60,13 @@ def measured_timing(
     frames = rows * bits + _HEADER_BITS
     uplinks = np.array([each.uplink_bps or np.inf for each in figures])
     sending = np.bincount(devices.senders, frames, len(names)) / uplinks
-    transfer = np.maximum(frames / rate, sending[devices.senders])
+    handling = measured.rehearsal_factor * devices.degrees * [each.message_s for each in figures]
+    # A device handles one frame while others are on their way, so only the slowest stage counts.
+    transfer = np.maximum(frames / rate, np.maximum(sending, handling)[devices.senders])
     transfer = np.maximum(transfer, frames.sum() / (measured.medium_bps or np.inf))
     compute = [
-        each.step_s
-        + each.message_s * peers
-        + each.per_value_s * graph.degrees[ids].sum() * bits / 64
-        for each, peers, ids in zip(figures, devices.degrees, placement.values(), strict=True)
+        each.step_s + each.per_value_s * graph.degrees[ids].sum() * bits / 64
+        for each, ids in zip(figures, placement.values(), strict=True)
     ]
     return devices, LinkTable(
         latency=round_trip / 2,

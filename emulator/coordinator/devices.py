@@ -1,7 +1,7 @@
 """A run on a testbed: which device holds which nodes, and what it must have."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -10,37 +10,14 @@ from typing import Any
 import numpy as np
 
 from emulator.arrays import Array
-from emulator.coordinator.calibration import device_network
 from emulator.coordinator.job import Job
 from emulator.coordinator.placement import place_on_devices
 from emulator.coordinator.studies.base import Study
-from emulator.coordinator.studies.choice import plan_study
 from emulator.errors import InputError, RunError
 from emulator.learning.shard import ARRAY_NAMES
 from emulator.runtime.fleet import Fleet, Hosts
-from emulator.scenario.schema import Scenario
 from emulator.testbed.agents import find_agents, identify
-from emulator.testbed.check import check, ring
 from emulator.testbed.inventory import load_inventory
-from emulator.testbed.measurements import Measurements
-
-
-def check_devices(
-    path: Path, scenario: Scenario | None, load_for: float, tell: Callable[[str], None]
-) -> Measurements:
-    """Measure a testbed and store the figures. Neighbours are the scenario's, or else a ring."""
-    inventory = load_inventory(path)
-    names = list(inventory.devices)
-    neighbours = ring(len(names))
-    if scenario:
-        graph = plan_study(scenario).graph
-        devices, _ = device_network(graph, place_on_devices(graph, names))
-        places = np.array([names.index(str(name)) for name in devices.names])
-        others = np.split(places[devices.senders], devices.adjacency.indptr[1:-1])
-        neighbours = {int(host): each.tolist() for host, each in zip(places, others, strict=True)}
-    measured = check(inventory, neighbours, load_for, tell)
-    measured.save(inventory)
-    return measured
 
 
 def plan_devices(study: Study, path: Path) -> tuple[Hosts, list[int]]:

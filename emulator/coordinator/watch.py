@@ -105,16 +105,16 @@ class Watch:
             if not math.isfinite(self.errors[step]):
                 reason = f"the values diverged: some were infinite or NaN after round {step}"
                 return Verdict("not-converged", step, reason)
-            if epsilon is None or self.errors[step] > epsilon:
-                self._agreed_since = None
+            if epsilon is not None and self.errors[step] <= epsilon:
+                if self._agreed_since is None:
+                    self._agreed_since = step
+                if step - self._agreed_since >= settings.confirm:
+                    return Verdict("converged", self._agreed_since)
                 continue
-            if self._agreed_since is None:
-                self._agreed_since = step
-            if step - self._agreed_since >= settings.confirm:
-                return Verdict("converged", self._agreed_since)
-        if self.step < settings.last_step:
-            return None
-        if epsilon is None:
-            return Verdict("completed", self.step)
-        reason = f"after {self.step:,} rounds the error is {self.errors[-1]:.3g}, not {epsilon:.3g}"
-        return Verdict("not-converged", self.step, reason)
+            self._agreed_since = None
+            if step + settings.confirm >= settings.last_step:
+                if epsilon is None:
+                    return Verdict("completed", step)
+                left = f"the error is {self.errors[step]:.3g}, not {epsilon:.3g}"
+                return Verdict("not-converged", step, f"after {step:,} rounds {left}")
+        return None

@@ -22,13 +22,8 @@ _SHARED_BELOW = 0.65
 
 Two that do get half. Traffic in both directions alone can cost TCP a quarter.
 """
-
-
-def ring(devices: int) -> Neighbours:
-    return {
-        host: sorted({(host - 1) % devices, (host + 1) % devices} - {host})
-        for host in range(devices)
-    }
+_SUMS_ERR_BY = 1.15
+"""Flows that take turns are timed less exactly than one that fills the uplink alone."""
 
 
 def check(
@@ -85,7 +80,7 @@ def bottlenecks(
         total = max(*best, *(sum(trial[link] for link in own) for trial in (together, at_once)))
         separately += total
         if len(own) == 1 or total < _SHARED_BELOW * sum(best):
-            uplinks[host] = total
+            uplinks[host] = total if total > _SUMS_ERR_BY * max(best) else max(best)
     medium = sum(at_once.values())
     return rates, uplinks, medium if medium < _SHARED_BELOW * separately else None
 

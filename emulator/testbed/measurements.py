@@ -1,6 +1,7 @@
 """What a check found, as it is stored beside the inventory. Seconds and bits a second."""
 
 import math
+from collections import Counter
 from functools import cached_property
 from pathlib import Path
 from statistics import median
@@ -46,6 +47,8 @@ class Measurements(BaseModel):
     links: list[LinkFigures]
     medium_bps: float | None
     """The rate that all devices share, if they do, as on one Wi-Fi channel."""
+    round_s: float | None = None
+    """What a round of consensus on one value really took, over the probed links."""
 
     @classmethod
     def read(cls, inventory: Inventory) -> Self | None:
@@ -61,6 +64,19 @@ class Measurements(BaseModel):
     @cached_property
     def probed(self) -> dict[tuple[str, str], LinkFigures]:
         return {(link.sender, link.receiver): link for link in self.links}
+
+    @cached_property
+    def rehearsal_factor(self) -> float:
+        """How much more than `message_s` a message cost the busiest device in a real round.
+
+        A ping meets warm caches and an idle processor, and leaves out the round's own bookkeeping.
+        """
+        peers = Counter(link.sender for link in self.links)
+        by_pings = max((self.devices[name].message_s * peers[name] for name in peers), default=0)
+        if not (self.round_s and by_pings):
+            return 1
+        waiting = max(link.round_trip_s for link in self.links) / 2
+        return max((self.round_s - waiting) / by_pings, 1)
 
     def between(self, sender: str, receiver: str) -> tuple[float, float]:
         """Round trip and rate. A pair that was not probed is judged by its ends' best links."""

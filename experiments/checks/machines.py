@@ -103,14 +103,16 @@ def check_calibration(lab):
         "1 kB messages": BULKY | {"protocol": {"dimension": 124, "rounds": 200}},
         "40 nodes": BULKY | {"network": crowd, "protocol": {"dimension": 500, "rounds": 20}},
     }
-    devices.limit("4mbit")
-    devices.machines["pi5"].limit("2mbit")
-    print(devices.testbed("check", "--scenario", path, "--load-for", 0.6).stdout)
-    for name, scenario in scenarios.items():
-        summary = rigs.summary(devices.coordinator, scenario, devices.runtime)
-        real, predicted = summary["measured"]["wall_s"], summary["predicted"]["time_s"]
-        figures = f"{predicted:.3g} s predicted, {real:.3g} s real ({predicted / real - 1:+.1%})"
-        yield report(f"tbf, {name}", abs(predicted / real - 1) <= 0.15, figures)
+    for kbits in (4000, 1500):
+        devices.limit(f"{kbits}kbit")
+        devices.machines["pi5"].limit(f"{kbits // 2}kbit")
+        print(devices.testbed("check", "--scenario", path).stdout)
+        for name, scenario in scenarios.items():
+            summary = rigs.summary(devices.coordinator, scenario, devices.runtime)
+            real, predicted = summary["measured"]["wall_s"], summary["predicted"]["time_s"]
+            error = predicted / real - 1
+            figures = f"{predicted:.3g} s predicted, {real:.3g} s real ({error:+.1%})"
+            yield report(f"tbf at {kbits} kbit/s, {name}", abs(error) <= 0.15, figures)
 
 
 def check_vanishing(lab, devices):

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import emulator
-from emulator.coordinator.devices import check_devices
+from emulator.coordinator.checkup import check_devices
 from emulator.coordinator.studies.choice import plan_study
 from emulator.errors import InputError, RunError
 from emulator.runtime import transport

@@ -98,12 +98,27 @@ def test_the_calibrated_prediction_has_the_closed_form(inventory, network, limit
     assert predict(inventory, network)["predicted"]["time_s"] == pytest.approx(expected, rel=0.005)
 
 
+@pytest.mark.parametrize(("rehearsed", "transfer"), [(None, 0.64), (0.1, 0.64), (2.005, 2)])
+def test_a_processor_limits_rounds_only_when_it_is_slower_than_the_wire(
+    inventory, rehearsed, transfer
+):
+    figures = ring_figures()
+    figures.round_s = rehearsed
+    figures.devices = {
+        name: each.model_copy(update={"message_s": 0.01}) for name, each in figures.devices.items()
+    }
+    figures.save(inventory)
+    expected = 10 * (0.005 + 0.001 + transfer)
+    assert predict(inventory, RING)["predicted"]["time_s"] == pytest.approx(expected, rel=0.005)
+
+
 def test_the_check_tells_what_flows_share():
     def each(rate):
         return dict.fromkeys(permutations(range(3), 2), rate)
 
     assert bottlenecks(each(6), each(6), each(6)) == (each(6), {}, None)
     assert bottlenecks(each(6), each(3), each(3)) == (each(6), {0: 6, 1: 6, 2: 6}, None)
+    assert bottlenecks(each(6), each(3.2), each(3))[1] == {0: 6, 1: 6, 2: 6}
     assert bottlenecks(each(6), each(3), each(1))[2] == 6
     assert bottlenecks(each(6) | {(0, 1): 1}, each(6), each(6))[0] == each(6)
 

@@ -26,5 +26,7 @@ def print_measurements(measured: Measurements) -> None:
         for link in measured.links
     )
     print_table(("from", "to", "round trip", "rate"), links, names=2)
+    if measured.round_s:
+        print_line(f"A round on one value takes {duration(measured.round_s)}.")
     if measured.medium_bps:
         print_line(f"All devices share {rate(measured.medium_bps)}.")
