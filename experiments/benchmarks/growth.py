@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 
 import emulator
 from experiments.benchmarks import inputs
+from experiments.benchmarks.devices import two_agents
 from experiments.benchmarks.processes import COMMAND, PROGRAMS, Usage, save, watch
 from experiments.benchmarks.tables import Case, Row, cell
 from experiments.benchmarks.workloads import (
@@ -128,6 +129,16 @@ def _per_node(nodes: int, _: Path) -> Sections:
     return scenario(ring, "per-node", dimension=DIMENSION, rounds=50)
 
 
+def _on_agents() -> Iterator[Row]:
+    """The agents are no children of the command, so their memory is not counted."""
+    with two_agents() as runtime:
+
+        def build(nodes: int, folder: Path) -> Sections:
+            return _shared(nodes, folder) | {"runtime": runtime}
+
+        yield from Ladder("run", build, "nodes", 100, 1000)()
+
+
 def _long(rounds: int, _: Path) -> Sections:
     return scenario(dense(100), rounds=rounds)
 
@@ -143,18 +154,22 @@ CASES: dict[str, Case] = {
     "sim": Ladder("run", _long, "rounds", 100, 5000),
     "ray-shared": Ladder("run", _shared, "nodes", 100, 1000),
     "ray-per-node": Ladder("run", _per_node, "actors", 2, 3),
+    "testbed": _on_agents,
     "edge-list": Ladder("inspect", partial(inputs.graph_file, "edges"), "edges", 500, 50_000),
     "gml": Ladder("inspect", partial(inputs.graph_file, "gml"), "edges", 500, 10_000),
     "graphml": Ladder("inspect", partial(inputs.graph_file, "graphml"), "edges", 500, 10_000),
     "matrix-market": Ladder("inspect", partial(inputs.graph_file, "mtx"), "edges", 500, 50_000),
+    "positions": Ladder("inspect", inputs.positions, "nodes", 100, 5000),
     "csv": Ladder("inspect", inputs.csv_data, "rows", 200, 10_000),
     "libsvm": Ladder("inspect", inputs.libsvm_data, "rows", 200, 10_000),
+    "npz": Ladder("inspect", inputs.npz_data, "rows", 200, 10_000),
     "trace": Ladder("inspect", inputs.trace, "contacts", 1000, 30_000),
     "movement": Ladder("inspect", inputs.movement, "waypoints", 500, 3000),
     "predict-drawn": Ladder("predict", _shaped(), "nodes", 100, 2000),
     # Above 250,000 nodes no graph is drawn.
     "predict-ensemble": Ladder("predict", _shaped(), "nodes", 300_000, 1_000_000),
     "predict-pairwise": Ladder("predict", _shaped(kind="pairwise"), "nodes", 100, 1000),
+    "predict-gadget": Ladder("predict", _learning(kind="gadget", steps=200), "nodes", 10, 100),
     "predict-floating": Ladder("predict", _floating, "nodes", 20, 200),
     "predict-trace": Ladder("predict", inputs.trace, "contacts", 500, 3000),
     "report": Ladder("report", _shaped(), "nodes", 100, 1000),

@@ -28,6 +28,14 @@ def graph_file(suffix: str, edges: int, folder: Path) -> Sections:
     return scenario({"kind": "file", "path": path})
 
 
+def positions(nodes: int, folder: Path) -> Sections:
+    """A node for each square metre, with some 28 others in range."""
+    path, places = folder / "sensors.csv", generator(1, "positions").random((nodes, 2))
+    table = np.column_stack([np.arange(nodes), places * nodes**0.5])
+    np.savetxt(path, table, fmt=("%d", "%.3f", "%.3f"), delimiter=",", header="id,x,y", comments="")
+    return scenario({"kind": "positions", "path": path, "range": "3m"})
+
+
 def csv_data(rows: int, folder: Path) -> Sections:
     path, table = folder / "data.csv", np.column_stack(_examples(rows))
     header = ",".join([*(f"x{column}" for column in range(_FEATURES)), "label"])
@@ -38,6 +46,12 @@ def csv_data(rows: int, folder: Path) -> Sections:
 def libsvm_data(rows: int, folder: Path) -> Sections:
     path, (features, labels) = folder / "data.libsvm", _examples(rows)
     dump_svmlight_file(features.round(4).clip(0), labels, str(path), zero_based=False)
+    return scenario(dense(10), kind="gadget") | {"data": {"path": path}}
+
+
+def npz_data(rows: int, folder: Path) -> Sections:
+    path, (features, labels) = folder / "data.npz", _examples(rows)
+    np.savez(path, X=features, y=labels)
     return scenario(dense(10), kind="gadget") | {"data": {"path": path}}
 
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from experiments.benchmarks.tables import Case, Row
 PACKAGES = ("disropt==0.1.9", "decent-bench==0.3.0", "mpi4py==4.1.2", "mpich==5.0.2")
 TOLERANCE = 1e-12
 
-_VECTORS = {"disropt": 30_000, "decent-bench": 300_000}
+_VECTORS = {"disropt": 30_000, "bare-grpc": 30_000, "decent-bench": 300_000}
 """How many a repeat delivers: a second or two of work, which ends before the values agree."""
 _SETTINGS = {
     # MPI talks through shared memory alone, and each process computes on one thread.
@@ -62,20 +63,27 @@ def by_peer(peer: str, nodes: int) -> Timing:
     """The best of the repeats. Raises unless the peer computes the values that we do."""
     work = Work(nodes)
     rounds = max(min(_VECTORS[peer] // work.weights.nnz, 60), 1)
-    # This launcher forks its processes, and opens no port.
-    launcher = [ENVIRONMENT.program("mpiexec.gforker"), "-n", str(nodes)] * (peer == "disropt")
     program = PROGRAMS / f"run_{peer.replace('-', '_')}.py"
     with tempfile.TemporaryDirectory() as folder:
         given, answer = Path(folder, "given.npz"), Path(folder, "answer.npz")
         weights = work.weights.toarray()
         np.savez(given, weights=weights, initial=work.initial, rounds=rounds, repeats=REPEATS)
-        command = [*launcher, ENVIRONMENT.program("python"), "-W", "ignore", program, given, answer]
+        command = [*_python(peer, nodes), "-W", "ignore", program, given, answer]
         subprocess.run(list(map(str, command)), env=os.environ | _SETTINGS, check=True)
         with np.load(answer) as arrays:
-            timing = Timing(rounds, float(arrays["seconds"].min()), arrays["values"])
+            crossed = rounds * work.weights.nnz * (peer == "bare-grpc")
+            timing = Timing(rounds, float(arrays["seconds"].min()), arrays["values"], crossed)
     if not (difference := work.difference(timing)) <= TOLERANCE:
         raise RunError(f"{peer}'s values differ from ours by {difference:.3g}")
     return timing
+
+
+def _python(peer: str, nodes: int) -> list[str | Path]:
+    if peer == "bare-grpc":
+        return [sys.executable]
+    # This launcher forks its processes, and opens no port.
+    launcher = [ENVIRONMENT.program("mpiexec.gforker"), "-n", str(nodes)] * (peer == "disropt")
+    return [*launcher, ENVIRONMENT.program("python")]
 
 
 def _compare(nodes: int) -> Iterator[Row]:
@@ -84,6 +92,7 @@ def _compare(nodes: int) -> Iterator[Row]:
     shared, bare = beside_product(nodes, "shared")
     for processes, tool, timing in (
         ("one a node", "disropt, MPI on shared memory", disropt),
+        ("one a node", "bare grpc.aio", by_peer("bare-grpc", nodes)),
         ("one a node", "gossip-emu, gRPC", beside_product(nodes, "per-node")[0]),
         ("two, shared", "gossip-emu, gRPC", shared),
         ("one", "decent-bench", decent_bench),

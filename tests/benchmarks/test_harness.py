@@ -7,6 +7,7 @@ from emulator.errors import RunError
 from experiments.benchmarks.__main__ import select
 from experiments.benchmarks.averaging import Work, beside_product
 from experiments.benchmarks.growth import growth
+from experiments.benchmarks.peers import by_peer
 from experiments.benchmarks.processes import Usage, watch
 from experiments.benchmarks.tables import markdown_lines
 from experiments.benchmarks.targets import judged
@@ -34,6 +35,12 @@ def test_the_bare_product_does_the_emulators_work():
     ours, _ = beside_product(10, "sim", seconds=0.01)
     assert ours.values == pytest.approx(work.by_product(ours.rounds).values, abs=1e-12)
     assert ours.crossed == 0
+
+
+@pytest.mark.slow
+def test_bare_grpc_does_the_emulators_work():
+    work, timing = Work(10), by_peer("bare-grpc", 10)
+    assert timing.values == pytest.approx(work.by_product(timing.rounds).values, abs=1e-12)
 
 
 @pytest.mark.parametrize(
