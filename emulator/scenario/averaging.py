@@ -26,7 +26,7 @@ def _initial_values(given: object, info: ValidationInfo) -> str | Path | Floats:
         return str(given) if given in PATTERNS else locate(Path(given), info)
     try:
         values = np.array(given, dtype=float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         values = np.array(np.nan)
     if values.ndim not in (1, 2) or not values.size or not np.isfinite(values).all():
         raise ValueError(

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -42,7 +43,8 @@ class Range(Section):
             raise ValueError(f"{self.first} and {self.last} are not the same kind of amount")
         if self.scale == "log" and min(first, last) <= 0:
             raise ValueError("a log range needs from and to above 0")
-        spaced = (np.geomspace if self.scale == "log" else np.linspace)(first, last, self.points)
+        space = np.geomspace if self.scale == "log" else np.linspace
+        spaced = space(float(first), float(last), self.points)
         if dimension := dimension or other:
             return [dimension.write(_rounded(amount)) for amount in spaced]
         if type(first) is type(last) is int and abs(last - first) >= self.points - 1:
@@ -122,7 +124,7 @@ def _quantity(value: Any) -> tuple[float | None, units.Dimension | None]:
     """The amount that a value stands for, if any, and its kind if it has a unit."""
     value = units.parse_share(value)
     if type(value) in (int, float):
-        return (value if np.isfinite(float(value)) else None), None
+        return (value if abs(value) <= sys.float_info.max else None), None
     if not isinstance(value, str):
         return None, None
     with suppress(ValueError):

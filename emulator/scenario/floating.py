@@ -29,7 +29,7 @@ class FloatingGossip(Section):
     """An instance holds the newest model_size / bits_per_observation observations."""
     observation_rate: Frequency = 0.1
     """How often something is observed for each model, in the whole zone."""
-    observers: int = Field(default=1, ge=1, strict=True)
+    observers: int = Field(default=1, ge=1, le=10**12, strict=True)
     """How many of a model's subscribers record each observation."""
     lifetime: PositiveDuration = 300.0
     """The age at which an observation vanishes everywhere."""

@@ -74,9 +74,7 @@ def load_sweep(
     if isinstance(given, str | Path):
         folder, given = Path(given).parent, read_yaml(Path(given))
     sections = _as_sweep(given)
-    if not isinstance(stated := sections.get("axes") or {}, Mapping):
-        raise InputError("axes: write a key and its values on each line, like seed: [1, 2]")
-    sections["axes"] = {**stated, **(axes or {})}
+    sections["axes"] = {**_stated_axes(sections), **(axes or {})}
     changes = {}
     for key, value in (overrides or {}).items():
         key = key.removeprefix("scenario.")
@@ -85,7 +83,8 @@ def load_sweep(
         elif key.startswith("axes."):
             sections["axes"] = _with_axis_key(sections["axes"], key.removeprefix("axes."), value)
         elif key.partition(".")[0] in Design.model_fields:
-            sections = {"axes": {}} | apply_overrides(sections, {key: value})
+            sections = apply_overrides(sections, {key: value})
+            sections["axes"] = _stated_axes(sections)
         else:
             changes[key] = value
     try:
@@ -121,6 +120,12 @@ def _as_sweep(given: Scenario | Mapping[str, Any]) -> dict[str, Any]:
         return dict(given)
     inline = {key: value for key, value in given.items() if key in Scenario.model_fields}
     return {key: given[key] for key in given if key not in inline} | {"scenario": inline}
+
+
+def _stated_axes(sections: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(stated := sections.get("axes") or {}, Mapping):
+        raise InputError("axes: should hold keys and their values, like {seed: [1, 2]}")
+    return dict(stated)
 
 
 def _with_axis_key(axes: dict[str, Any], key: str, value: Any) -> dict[str, Any]:

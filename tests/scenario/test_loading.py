@@ -86,6 +86,12 @@ def test_an_empty_protocol_is_the_default(load):
         ("protocol.period=1s", "protocol.period: unknown key"),
         ("protocol.initial=absent.csv", "protocol.initial: .*absent.csv does not exist"),
         ("protocol.initial=[1, .nan]", "protocol.initial: give a finite number"),
+        pytest.param(f"protocol.initial=[{10**400}]", "initial: give a finite", id="huge value"),
+        pytest.param(
+            f"protocol={{kind: floating-gossip, observers: {10**400}}}",
+            "protocol.observers: should be less than",
+            id="huge count",
+        ),
         ("runtime.actors=0", "runtime.actors: use auto, per-node or a whole number"),
         ("seed.x=1", "seed.x: cannot set x inside 3"),
         ("seed", "--set seed: write KEY=VALUE"),

@@ -48,6 +48,7 @@ def test_axes_as_typed(text, expected):
         ("links.latency=1..5ms:3", "same kind"),
         ("links.latency={from: 1ms, to: 2ms, steps: 3}", "unknown key"),
         ("seed=1..999999:99999999", "10000"),
+        pytest.param(f"seed={{from: 1, to: {10**400}, points: 2}}", "must be numbers", id="huge"),
     ],
 )
 def test_bad_axes_are_refused(text, complaint):
@@ -96,6 +97,11 @@ def test_overrides_reach_the_scenario_the_sweep_and_its_axes():
 def test_bad_sweeps_are_refused(keys, complaint):
     with pytest.raises(InputError, match=complaint):
         load_sweep(BASE | keys)
+
+
+def test_axes_cannot_be_set_to_a_number():
+    with pytest.raises(InputError, match="axes: should hold keys and their values"):
+        load_sweep(BASE, overrides={"axes": 3, "links.latency": "5ms"})
 
 
 def test_paths_start_from_the_file_that_names_them(tmp_path):
