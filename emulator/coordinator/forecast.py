@@ -82,7 +82,7 @@ def _from_ensemble(
             | workload.describe(lazy),
             "predicted": {
                 "rounds": rounds and round(rounds),
-                "time_s": ensemble["time_s"],
+                "time_s": workload.seconds(blocks, rounds),
                 "lambda2": ensemble["lambda2"],
                 "limited_by": "communities" if slowed else _main_delay(blocks, workload, links),
             },

@@ -35,6 +35,14 @@ def test_the_ranking_is_what_runs_measure():
         assert by_name[name]["time_s"] == pytest.approx(run["measured"]["time_s"], rel=tolerance)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_pairwise_gossip_ranks_with_its_predicted_rounds(seed):
+    summary = emulator.advise(BASE.changed({"protocol": "pairwise", "seed": seed}), links=0)
+    [own] = [each for each in summary["advice"]["protocols"] if each["current"]]
+    for key in ("rounds", "time_s"):
+        assert own[key] == summary["predicted"][key]
+
+
 def test_the_written_scenario_meets_the_deadline_and_is_never_overwritten(tmp_path):
     path = tmp_path / "better.yaml"
     advice = emulator.advise(BASE, deadline="400ms", write=path)["advice"]

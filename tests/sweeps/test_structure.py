@@ -50,6 +50,18 @@ def test_confirming_rounds_count_neither_as_rounds_nor_against_the_limit():
     result = emulator.run(faster.changed({"protocol.max_rounds": rounds}))
     assert (result.status, result.measured["rounds"]) == ("converged", rounds)
     assert result.summary["traffic"]["messages"] == rounds * 2 * result.graph.edges
+    for limit in (5, rounds - 1):
+        result = emulator.run(faster.changed({"protocol.max_rounds": limit}))
+        assert (result.status, result.measured["rounds"]) == ("not-converged", limit)
+
+
+@pytest.mark.parametrize("size", [{}, MILLION], ids=["drawn", "undrawn"])
+def test_the_ensembles_seconds_are_those_of_its_rounds(size):
+    changes = size | {"links.latency": "10ms", "protocol.rounds": 5000}
+    summary = emulator.predict(BASE.changed(changes))
+    ensemble = summary["ensemble"]
+    assert ensemble["time_s"] == pytest.approx(0.01 * ensemble["rounds"], abs=0.01)
+    assert summary["predicted"]["time_s"] == pytest.approx(50)
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,7 @@ def _alternatives(scenario: Scenario, own: Spec, pairwise: bool) -> Iterator[Spe
 
 
 def _pairwise(study: PairwiseStudy) -> Option:
-    periods, success = study.prediction.periods, study.prediction.success
+    periods, success = study.rounds_to_agree, study.prediction.success
     # A free node makes an offer, and gets an answer if its neighbour is free too.
     payloads = periods * study.graph.nodes * (success**0.5 + success)
     return Option(study.spec, periods, periods * study.period, payloads * study.bits / 8)

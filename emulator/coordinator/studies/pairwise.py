@@ -42,6 +42,10 @@ class PairwiseStudy(AgreementStudy):
             self.graph, self.links, self.bits, self.period, self.initial, self.spec.epsilon
         )
 
+    @property
+    def rounds_to_agree(self) -> int:
+        return int(np.ceil(self.prediction.periods))
+
     def describe(self) -> Sections:
         sections = super().describe()
         sections["protocol"]["period_s"] = self.period
@@ -49,7 +53,7 @@ class PairwiseStudy(AgreementStudy):
 
     def predict(self) -> Sections:
         prediction = self.prediction
-        rounds = int(np.ceil(prediction.periods)) if self.spec.rounds is None else self.spec.rounds
+        rounds = self.rounds_to_agree if self.spec.rounds is None else self.spec.rounds
         return {
             "predicted": {
                 "rounds": rounds,

@@ -112,13 +112,12 @@ def ensemble_section(
     blocks: Blocks, expected: EnsemblePrediction, workload: Workload
 ) -> dict[str, Any]:
     rounds = workload.rounds(blocks, expected.rounds)
-    run = rounds if workload.spec.rounds is None else workload.spec.rounds
     # A sample's rounds may lie below the theory's plateau.
     plateau = expected.plateau_rounds and min(expected.plateau_rounds, expected.rounds or np.inf)
     return {
         "lambda2": expected.lambda2,
         "rounds": rounds,
-        "time_s": workload.seconds(blocks, run),
+        "time_s": workload.seconds(blocks, rounds),
         "delta": _prevalence(blocks),
         "critical_delta": expected.critical_delta,
         "regime": expected.regime,
