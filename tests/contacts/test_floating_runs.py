@@ -127,6 +127,13 @@ def test_an_unstable_scenario_is_named_before_it_runs(trace):
     result = emulator.run(on(trace, protocol__observation_rate="5/s"), observer=Listener())
     assert "processor overflows" in told[0]
     assert result.summary["stability"]["bottleneck"] == "training"
+    assert "training alone asks for" in told[0]
+    assert result.measured["merge_rate"] > 0
+    assert {result.predicted[key] for key in ("merge_rate", "merge_delay_s", "load")} == {None}
+    assert result.summary["stability"]["merge_load"] is None
+    for theory in ("predicted", "corrected_mean_field", "published_mean_field"):
+        assert result.summary[theory]["stored"] is None
+        assert np.isnan(result.tables["spread"][f"{theory}_spread"]).all()
 
 
 def test_advice_marks_the_edge_of_stability():

@@ -38,7 +38,7 @@ def floating_charts(result: Result) -> Iterator[Chart]:
         lines += [
             _theory(section, Line(label, ages, curves[f"{section}_spread"]))
             for section, label in _THEORIES.items()
-            if f"{section}_spread" in curves
+            if np.isfinite(curves.get(f"{section}_spread", ())).any()
         ]
         yield Chart(
             "spread",

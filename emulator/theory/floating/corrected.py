@@ -13,6 +13,7 @@ from emulator.theory.floating.mean_field import Balance, busy_share, solve_balan
 from emulator.theory.floating.parameters import Parameters
 from emulator.theory.floating.prediction import (
     NOTHING_HELD,
+    UNKNOWN,
     Contents,
     Prediction,
     newer_held,
@@ -60,7 +61,7 @@ def _predict(
 ) -> Prediction:
     balance = _balance(parameters, encounters)
     queues = _queues(parameters, encounters, balance)
-    contents = NOTHING_HELD
+    contents = NOTHING_HELD if math.isfinite(queues.train_delay) else UNKNOWN
     if queues.train_delay < parameters.lifetime:
         subscribers = encounters.nodes * parameters.share
         epidemic = _Epidemic(

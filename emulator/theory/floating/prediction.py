@@ -22,6 +22,8 @@ class Contents(NamedTuple):
 
 
 NOTHING_HELD = Contents(0.0, math.nan, np.zeros(1), np.zeros(1))
+UNKNOWN = Contents(math.nan, math.nan, np.zeros(1), np.full(1, math.nan))
+"""Where a queue grows without end, there is no steady state to predict."""
 
 
 @dataclass(frozen=True, eq=False)

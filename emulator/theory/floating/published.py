@@ -8,7 +8,13 @@ from emulator.arrays import Floats
 from emulator.theory.floating.encounters import Encounters
 from emulator.theory.floating.mean_field import Balance, busy_share, solve_balance, solve_delayed
 from emulator.theory.floating.parameters import Parameters
-from emulator.theory.floating.prediction import NOTHING_HELD, Contents, Prediction, newer_held
+from emulator.theory.floating.prediction import (
+    NOTHING_HELD,
+    UNKNOWN,
+    Contents,
+    Prediction,
+    newer_held,
+)
 from emulator.theory.floating.queues import Queues, share_of_stay, stretched
 
 _TERMS_AT_ONCE = 512
@@ -69,7 +75,7 @@ def _contents(
 ) -> Contents:
     lifetime, availability = parameters.lifetime, balance.availability
     if queues.train_delay >= lifetime:
-        return NOTHING_HELD
+        return NOTHING_HELD if math.isfinite(queues.train_delay) else UNKNOWN
     growth = balance.copying * parameters.share
     decay = encounters.leave_rate * parameters.share
 

@@ -59,6 +59,8 @@ class Queues:
                 f"Nodes leave the zone before they have trained, which takes {self.stay_load:.3g}"
                 f" times their mean stay on their one processor ({loads}); {cure}."
             )
+        if self.train_load >= 1:
+            loads = f"training alone asks for {self.train_load:.0%} of it"
         return f"A node's processor overflows: {loads}; {cure}."
 
 

@@ -20,6 +20,7 @@ from emulator.theory.floating.exchanges import first_instances
 from emulator.theory.floating.parameters import Parameters
 from emulator.theory.floating.prediction import (
     NOTHING_HELD,
+    UNKNOWN,
     Contents,
     Prediction,
     newer_held,
@@ -53,7 +54,7 @@ def predict_trace(
 ) -> Prediction:
     """Averages from the end of the warm-up to the end of the plan.
 
-    If the processor overflows, nothing is steady, and only the queues are predicted.
+    If the processor overflows, nothing is steady, and only the loads that show it are given.
     """
     encounters, plan = measure_encounters(zone, warmup), zone.plan
     whole = Sampler(parameters, zone, encounters, (warmup, plan.duration), generator(seed, "trace"))
@@ -62,9 +63,10 @@ def predict_trace(
     whole_list = parameters.setup_time + 2 * parameters.subscribed * parameters.transfer_time
     if encounters.lasting(np.asarray(whole_list)) < 0.25:
         state = _settle(whole, state, _FINE)
-    if whole.queues(state).load >= 1:
-        unknown = NOTHING_HELD._replace(stored=math.nan)
-        return Prediction(math.nan, math.nan, whole.queues(state), unknown)
+    if (queues := whole.queues(state)).load >= 1:
+        # The search stopped short: before its first pass, if training alone is too much.
+        queues = replace(queues, merge_rate=math.nan, merge_delay=math.nan)
+        return Prediction(math.nan, math.nan, queues, UNKNOWN)
     return _measure(whole, state)
 
 

@@ -114,6 +114,8 @@ def test_predictions_stay_within_their_bounds(nodes, speed, parameters):
         assert 0 < found.availability <= 1
         assert 0 < found.busy <= 1
         assert found.queues.merge_delay >= parameters.merge_time
-        if name != "published":
+        if found.queues.train_delay == float("inf"):
+            assert found.summary()["stored"] is None
+        elif name != "published":
             assert 0 <= found.contents.stored <= live * 1.0001
             assert not found.contents.staleness > parameters.lifetime

@@ -140,7 +140,7 @@ class FloatingStudy(ContactStudy):
             "stable": queues.stable,
             "index": queues.stability_index,
             "bottleneck": queues.bottleneck,
-            "merge_load": queues.merge_load,
+            "merge_load": queues.merge_rate * self.parameters.merge_time,
             "train_load": queues.train_load,
         }
         if queues.overflow:
@@ -150,7 +150,7 @@ class FloatingStudy(ContactStudy):
     def _figures(self, prediction: Prediction) -> dict[str, Any]:
         rate, contents = self.spec.observation_rate, prediction.contents
         return prediction.summary() | {
-            "load": prediction.queues.load,
+            "load": None if math.isnan(prediction.queues.merge_rate) else prediction.queues.load,
             "relative_staleness": rate * contents.staleness,
             "capacity_s": contents.stored / (self.spec.models * rate),
             "stability_index": prediction.queues.stability_index,
