@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, Self
 
+from emulator.arrays import Array
 from emulator.coordinator import result
 from emulator.coordinator.sweeps import result as sweeps
 from emulator.errors import InputError
@@ -35,6 +36,15 @@ class Result(result.Result):
         if name not in views:
             raise _lacking("figure", name, views)
         return figure_of(views[name])
+
+    def classify(self, rows: Any, node: str | int | None = None) -> Array:
+        """The class that a node's model gives each raw row, of an array or a table's file.
+
+        `node` is a name; left out, it is the first node that holds a model.
+        """
+        from emulator.api.classifying import classify
+
+        return classify(self, rows, node)
 
     def _repr_html_(self) -> str:
         from emulator.report.page.runs import notebook_view

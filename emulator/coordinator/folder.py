@@ -19,7 +19,7 @@ from emulator.runtime.user_code import write_sources
 from emulator.scenario.loading import to_yaml
 
 SCENARIO, SUMMARY, MODELS, SAMPLES = "scenario.yaml", "summary.json", "models.npy", "samples.npz"
-REPORT = "report.html"
+PREPARATION, REPORT = "preparation.npz", "report.html"
 
 
 def fresh_folder(name: str) -> Path:
@@ -58,9 +58,10 @@ def save_result(folder: Path, result: Result) -> None:
         for name, columns in result.tables.items():
             with replacing(folder / f"{name}.csv") as path:
                 write_csv(path, list(columns), _rows(columns))
-        if result.samples:
-            with replacing(folder / SAMPLES) as path:
-                np.savez(path, allow_pickle=False, **result.samples)
+        for name, arrays in ((SAMPLES, result.samples), (PREPARATION, result.preparation)):
+            if arrays:
+                with replacing(folder / name) as path:
+                    np.savez(path, allow_pickle=False, **arrays)
         if result.models is not None:
             with replacing(folder / MODELS) as path:
                 np.save(path, result.models)

@@ -22,6 +22,8 @@ class Result:
     samples: dict[str, Array] = field(repr=False)
     """Figures for each node at some rounds, listed in `round`: an array of rounds by nodes each."""
     folder: Path | None = None
+    preparation: dict[str, Array] = field(default_factory=dict, repr=False)
+    """If the nodes learnt, what turns raw rows into the features of `models`."""
 
     @property
     def status(self) -> str:

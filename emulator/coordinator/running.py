@@ -108,6 +108,7 @@ def _result(
     }
     taken = list(measurement.samples.values())
     samples = {name: np.array([each[name] for each in taken]) for name in taken[0]} if taken else {}
+    fitted = study.holdings.dataset.preparation if study.holdings else None
     return Result(
         summary,
         study.graph,
@@ -115,6 +116,7 @@ def _result(
         {"series": series} | study.predicted_tables | findings.tables,
         {"round": np.array(list(measurement.samples))} | samples,
         out,
+        fitted.to_arrays() if fitted and findings.models is not None else {},
     )
 
 

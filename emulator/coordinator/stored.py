@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from emulator.arrays import Array
-from emulator.coordinator.folder import MODELS, SAMPLES, SUMMARY
+from emulator.coordinator.folder import MODELS, PREPARATION, SAMPLES, SUMMARY
 from emulator.coordinator.result import Result
 from emulator.coordinator.studies.base import Columns
 from emulator.coordinator.summary import FORMAT
@@ -77,6 +77,7 @@ def read_result(folder: Path, graph: Graph | None = None) -> Result:
         {name: table for name in _TABLES if (table := read(_read_table, f"{name}.csv"))},
         read(read_arrays, SAMPLES) or {},
         folder,
+        read(read_arrays, PREPARATION) or {},
     )
 
 

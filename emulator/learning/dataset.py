@@ -10,7 +10,7 @@ from emulator.errors import InputError
 from emulator.files.reading import unpacked
 from emulator.learning.classes import Labels, choose_classes, distinct_labels
 from emulator.learning.examples import Examples, from_arrays, listing
-from emulator.learning.prepare import prepare, project
+from emulator.learning.prepare import Preparation, prepare, with_components
 from emulator.learning.readers import files_in, read_files
 from emulator.learning.shard import Rows
 from emulator.learning.tables import Columns
@@ -31,6 +31,7 @@ class Dataset:
     """What the user should know about how the source was read and changed."""
     owners: Array | None = None
     """Each training row's file or column value, for the partitions that follow those."""
+    preparation: Preparation | None = None
 
 
 def load_dataset(data: Data, seed: int) -> Dataset:
@@ -51,15 +52,16 @@ def load_dataset(data: Data, seed: int) -> Dataset:
     train, test = np.flatnonzero(labelled & ~held_out), np.flatnonzero(labelled & held_out)
     _check_split(classes[train], classes[test], class_names, notes)
 
-    features = prepare(examples, train, test, data.scale, notes)
+    features, fitted = prepare(examples, train, test, data.scale, notes)
     if data.pca:
-        features = project(features, data.pca, seed, notes)
+        fitted = with_components(fitted, features[0], data.pca, seed, notes)
     return Dataset(
-        Rows(features[0], classes[train], len(class_names)),
-        Rows(features[1], classes[test], len(class_names)),
+        Rows(fitted.project(features[0]), classes[train], len(class_names)),
+        Rows(fitted.project(features[1]), classes[test], len(class_names)),
         class_names,
         tuple(notes),
         None if examples.owners is None else examples.owners[train],
+        fitted,
     )
 
 

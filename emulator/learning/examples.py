@@ -3,13 +3,22 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from scipy import sparse
 
 from emulator.arrays import Array
 from emulator.errors import InputError
+
+
+class Layout(TypedDict):
+    """Where a table has its features: each by its heading, or else by its number from 1."""
+
+    numbers: list[str | int]
+    texts: list[str | int]
+    width: int
+    quantum: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +40,7 @@ class Examples:
     white: float | None = None
     """The brightest pixel value, if the rows are known to be images."""
     notes: tuple[str, ...] = ()
+    layout: Layout | None = None
 
 
 def from_arrays(features: Any, labels: Any, place: str) -> Examples:
@@ -39,7 +49,7 @@ def from_arrays(features: Any, labels: Any, place: str) -> Examples:
         numbers = sparse.csr_array(features) if sparse.issparse(features) else np.asarray(features)
         if numbers.dtype.kind not in "biuf":
             numbers = numbers.astype(np.float64, casting=_casting(numbers))
-        labels = np.asarray(labels)
+        labels = np.zeros(numbers.shape[:1]) if labels is None else np.asarray(labels)
     except (TypeError, ValueError) as error:
         raise InputError(f"{place}: the features must be an array of real numbers") from error
     if numbers.ndim < 2 or 0 in numbers.shape:

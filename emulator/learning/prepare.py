@@ -3,48 +3,117 @@
 The training and test rows are copied out of the source once, and then changed in place.
 """
 
-from collections.abc import Mapping
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from emulator.arrays import Array, Floats, Ints
 from emulator.errors import InputError
-from emulator.learning.examples import Examples
+from emulator.learning.examples import Examples, Layout
 from emulator.learning.shard import Matrix
 from emulator.randomness import generator
 
 MOST_CATEGORIES = 100
 """Indicators for one text column; without a limit, memory could grow with rows squared."""
+_SAMPLED_ROWS = 1000
 
 Pair = tuple[Matrix, Matrix]
 """Training and test features."""
 
 
+@dataclass(frozen=True, eq=False)
+class Preparation:
+    """What turns raw rows into features. An array has a number for each column, or one for all."""
+
+    width: int
+    """The number of numeric columns."""
+    fill: Floats
+    """What stands for a missing value."""
+    shift: Floats
+    scale: Floats
+    categories: Sequence[Sequence[str]]
+    """For each column of text, the values that have an indicator, in lower case."""
+    layout: Layout | None
+    """If the rows came from a table."""
+    components: Floats | None = None
+    centre: Floats | None = None
+
+    def to_arrays(self) -> dict[str, Array]:
+        """The arrays by name, and the rest as JSON in `columns`."""
+        arrays = {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        rest = {"width": self.width, "categories": self.categories, "layout": self.layout}
+        return arrays | {"columns": np.array(json.dumps(rest))}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        fields: dict[str, Any] = dict(arrays)
+        return cls(**json.loads(fields.pop("columns").item()), **fields)
+
+    def apply(self, numbers: Array | sparse.csr_array, texts: Iterable[Array] = ()) -> Matrix:
+        """May change `numbers`."""
+        features = as_floats(numbers)
+        if self.fill.ndim and not isinstance(features, np.ndarray):
+            features = features.toarray()  # The training rows were dense.
+        _impute(features, self.fill)
+        return self.project(self.encode(features, texts))
+
+    def encode(self, features: Matrix, texts: Iterable[Array]) -> Matrix:
+        """Scales complete numbers in place, and puts the indicators after them."""
+        if self.shift.any():
+            features -= self.shift
+        if self.scale.ndim and not isinstance(features, np.ndarray):
+            features.data *= (1 / self.scale)[features.indices]
+        elif (self.scale != 1).any():
+            stored_values(features)[...] /= self.scale
+        columns = zip(texts, self.categories, strict=True)
+        indicators = [_indicators(text, values) for text, values in columns if values]
+        return np.hstack([features, *indicators]) if indicators else features
+
+    def project(self, features: Matrix) -> Matrix:
+        if self.components is None or self.centre is None:
+            return features
+        return features @ self.components.T - self.centre[None] @ self.components.T
+
+
 def prepare(
     examples: Examples, train: Ints, test: Ints, scale: str | float, notes: list[str]
-) -> Pair:
+) -> tuple[Pair, Preparation]:
     """Complete, scaled, numeric features for these rows. What was done is added to `notes`."""
     pair = as_floats(examples.numbers[train]), as_floats(examples.numbers[test])
-    if examples.numbers.shape[1]:
-        _impute(pair, notes)
-        if scale == "auto":
-            scale = _choose_scale(pair[0], examples.white)
-        _scale(pair, scale, notes)
-    if examples.categories:
-        for_train, for_test = _indicators(examples.categories, train, test, notes)
-        pair = np.hstack([pair[0], *for_train]), np.hstack([pair[1], *for_test])
-    if not pair[0].shape[1]:
+    width, texts = pair[0].shape[1], examples.categories
+    fill = _medians(*pair) if isinstance(pair[0], np.ndarray) else np.zeros(())
+    if gaps := sum(_impute(features, fill) for features in pair):
+        filling = "their column's training median" if fill.ndim else "0, like the absent entries"
+        notes.append(f"missing values ({gaps:,}) were set to {filling}")
+    if not width:
+        scale = "none"
+    elif scale == "auto":
+        scale = _choose_scale(pair[0], examples.white)
+    shift, divisor = _fit_scale(pair[0], scale, notes)
+    categories = _choose_categories(texts, train, notes)
+    if not width and not any(categories):
         raise InputError("data: no column is left to learn from beside the label")
-    return pair
+    fitted = Preparation(width, fill, shift, divisor, categories, examples.layout)
+    for_train, for_test = (
+        fitted.encode(features, (text[rows] for text in texts.values()))
+        for features, rows in zip(pair, (train, test), strict=True)
+    )
+    return (for_train, for_test), fitted
 
 
-def project(pair: Pair, components: int, seed: int, notes: list[str]) -> Pair:
-    """The leading principal components, which are dense."""
+def with_components(
+    fitted: Preparation, train: Matrix, components: int, seed: int, notes: list[str]
+) -> Preparation:
+    """One that ends in the leading principal components, which are dense."""
     from sklearn.decomposition import PCA
 
-    rows, width = pair[0].shape
-    most = min(rows, width) - sparse.issparse(pair[0])
+    rows, width = train.shape
+    most = min(rows, width) - sparse.issparse(train)
     if components > most:
         raise InputError(
             f"data.pca: {rows} training rows of {width} features give at most {most} components,"
@@ -54,10 +123,10 @@ def project(pair: Pair, components: int, seed: int, notes: list[str]) -> Pair:
         components,
         svd_solver="covariance_eigh" if width <= min(rows, 1000) else "auto",
         random_state=generator(seed, "pca").integers(2**31),
-    ).fit(pair[0])
+    ).fit(train)
     kept = pca.explained_variance_ratio_.sum()
     notes.append(f"{components} principal components keep {kept:.1%} of the variance")
-    return pca.transform(pair[0]), pca.transform(pair[1])
+    return replace(fitted, components=pca.components_, centre=pca.mean_)
 
 
 def as_floats(numbers: Array | sparse.csr_array) -> Matrix:
@@ -74,21 +143,21 @@ def stored_values(features: Matrix) -> Floats:
     return features if isinstance(features, np.ndarray) else features.data
 
 
-def _impute(pair: Pair, notes: list[str]) -> None:
-    gaps = [np.isnan(stored_values(features)) for features in pair]
-    if not (count := sum(int(gap.sum()) for gap in gaps)):
-        return
-    if sparse.issparse(pair[0]):
-        for features, gap in zip(pair, gaps, strict=True):
-            stored_values(features)[gap] = 0
-        notes.append(f"missing values ({count:,}) were set to 0, like the absent entries")
-        return
-    for column in np.flatnonzero(gaps[0].any(axis=0) | gaps[1].any(axis=0)):
-        known = pair[0][~gaps[0][:, column], column]
-        median = np.median(known) if len(known) else 0.0
-        for features, gap in zip(pair, gaps, strict=True):
-            features[gap[:, column], column] = median
-    notes.append(f"missing values ({count:,}) were set to their column's training median")
+def _medians(train: Floats, test: Floats) -> Floats:
+    """Exact for columns with gaps. Only rows that come later need the others, so a sample does."""
+    medians: Floats = np.median(train[:: math.ceil(len(train) / _SAMPLED_ROWS)], axis=0)
+    for column in np.flatnonzero(np.isnan(train).any(axis=0) | np.isnan(test).any(axis=0)):
+        known = train[~np.isnan(train[:, column]), column]
+        medians[column] = np.median(known) if len(known) else 0.0
+    return medians
+
+
+def _impute(features: Matrix, fill: Floats) -> int:
+    """Fills the gaps, and counts them."""
+    values = stored_values(features)
+    gaps = np.isnan(values)
+    np.copyto(values, fill, where=gaps)
+    return int(np.count_nonzero(gaps))
 
 
 def _choose_scale(train: Matrix, white: float | None) -> str | float:
@@ -102,47 +171,51 @@ def _choose_scale(train: Matrix, white: float | None) -> str | float:
     return "max-abs" if sparse.issparse(train) else "standard"
 
 
-def _scale(pair: Pair, scale: str | float, notes: list[str]) -> None:
+def _fit_scale(train: Matrix, scale: str | float, notes: list[str]) -> tuple[Floats, Floats]:
+    """What to subtract, and what to divide by."""
     if scale == "none":
-        return
+        return np.zeros(()), np.ones(())
     if not isinstance(scale, str):
-        for features in pair:
-            stored_values(features)[...] /= scale
         notes.append(f"features were divided by {scale:g}")
-        return
+        return np.zeros(()), np.array(scale)
     from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
+    centred = scale == "standard" and not sparse.issparse(train)
     if scale == "max-abs":
         scaler, note = MaxAbsScaler(copy=False), "divided by their largest magnitude"
-    elif sparse.issparse(pair[0]):
+    elif centred:
+        scaler, note = StandardScaler(copy=False), "standardized"
+    else:
         scaler = StandardScaler(copy=False, with_mean=False)
         note = "divided by their standard deviation, but not centred, so that they stay sparse"
-    else:
-        scaler, note = StandardScaler(copy=False), "standardized"
     # Fitting makes temporary copies, so it sees a block of rows at a time.
-    size = max(1000, pair[0].shape[0] // 16)
-    for start in range(0, pair[0].shape[0], size):
-        scaler.partial_fit(pair[0][start : start + size])
-    for features in pair:
-        scaler.transform(features)
+    size = max(1000, train.shape[0] // 16)
+    for start in range(0, train.shape[0], size):
+        scaler.partial_fit(train[start : start + size])
     notes.append(f"features were {note}")
+    return scaler.mean_ if centred else np.zeros(()), scaler.scale_
 
 
-def _indicators(
-    categories: Mapping[str, Array], train: Ints, test: Ints, notes: list[str]
-) -> tuple[list[Array], list[Array]]:
-    """One 0/1 column for each value that the training rows show; other values set none."""
-    for_train, for_test = [], []
-    for name, column in categories.items():
-        codes = np.unique(np.strings.lower(column), return_inverse=True)[1]
-        counts = np.bincount(codes[train][column[train] != ""])
-        distinct = np.count_nonzero(counts)
-        if distinct > max(5, 0.8 * counts.sum()):
+def _choose_categories(
+    texts: Mapping[str, Array], train: Ints, notes: list[str]
+) -> list[list[str]]:
+    chosen: list[list[str]] = []
+    for name, column in texts.items():
+        text = column[train]
+        values, counts = np.unique(np.strings.lower(text[text != ""]), return_counts=True)
+        if len(values) > max(5, 0.8 * counts.sum()):
             notes.append(f"{name} was left out: its text differs in nearly every row")
+            chosen.append([])
             continue
-        kept = np.sort(np.argsort(-counts, kind="stable")[: min(distinct, MOST_CATEGORIES)])
-        for_train.append(codes[train, None] == kept)
-        for_test.append(codes[test, None] == kept)
-        which = "one a value" if len(kept) == distinct else f"the commonest of {distinct} values"
+        kept = np.sort(np.argsort(-counts, kind="stable")[:MOST_CATEGORIES])
+        chosen.append(values[kept].tolist())
+        some = f"the commonest of {len(values)} values"
+        which = "one a value" if len(kept) == len(values) else some
         notes.append(f"{name} became {len(kept)} indicator features, {which}")
-    return for_train, for_test
+    return chosen
+
+
+def _indicators(text: Array, values: Sequence[str]) -> Array:
+    """One 0/1 column for each of the values; other text sets none."""
+    found, codes = np.unique(np.strings.lower(text), return_inverse=True)
+    return np.asarray(found[:, None] == values)[codes]

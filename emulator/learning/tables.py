@@ -1,6 +1,7 @@
 """Examples from tables: which column is the label, and which are features."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from emulator.arrays import Array
 from emulator.errors import InputError
 from emulator.files.cells import is_number, simplify
 from emulator.files.table import Table, read_table
-from emulator.learning.examples import Examples, listing
+from emulator.learning.examples import Examples, Layout, listing
 
 Column = str | int
 
@@ -48,7 +49,7 @@ def read_tables(paths: Sequence[Path], roles: Columns, quantum: bool | None = No
         for table in stack.tables
         if table.titles
     ]
-    if quantum or (quantum is None and _looks_like_quantum(first)):
+    if quantum := _looks_like_quantum(first) if quantum is None else quantum:
         _blank_quantum_codes(stack.tables)
         roles = Columns(roles.label or 2, roles.owner, [1, *roles.ignore], roles.categorical)
         notes.append("read as KDD Cup 2004 Quantum: id, label, and 999 or 9999 for missing values")
@@ -80,7 +81,31 @@ def read_tables(paths: Sequence[Path], roles: Columns, quantum: bool | None = No
         categories=categories,
         owners=None if owner is None else _owners(stack, owner),
         notes=tuple(notes),
+        layout=Layout(
+            numbers=_names(first, numeric),
+            texts=_names(first, wordy),
+            width=first.width,
+            quantum=bool(quantum),
+        ),
     )
+
+
+def read_features(path: Path, layout: Layout) -> tuple[Array, Array]:
+    """The numbers, and the columns of text, of more rows from a source that was read before."""
+    wanted = [*layout["numbers"], *layout["texts"]]
+    headings = [name for name in wanted if isinstance(name, str)]
+    table = _read(path, Columns(ignore=headings))
+    if len(headings) < len(wanted) and table.width != layout["width"]:
+        raise InputError(
+            f"{path}: has {table.width} columns; without headings it needs all {layout['width']}"
+            " of the training table, with anything for the label"
+        )
+    if layout["quantum"]:
+        _blank_quantum_codes([table])
+    if absent := [name for name in headings if table.find(name) is None]:
+        raise InputError(f"{path}: lacks the training table's headings {listing(absent)}; add them")
+    places, count = [_find(table, column, "path") for column in wanted], len(layout["numbers"])
+    return table.numbers(places[:count], missing=True), _Stack([table]).text(places[count:]).T
 
 
 def read_label_table(path: Path) -> Array:
@@ -172,6 +197,13 @@ def _align(table: Table, first: Table) -> Array:
             f" {first.path} ({listing(first.header or ())})"
         )
     return np.array([ours.index(heading) for heading in theirs])
+
+
+def _names(table: Table, columns: list[int]) -> list[Column]:
+    """Headings, where they tell a column from all others."""
+    header = table.header or ("",) * table.width
+    usable = {word for word, count in Counter(header).items() if word and count == 1}
+    return [header[column] if header[column] in usable else column + 1 for column in columns]
 
 
 def _find(table: Table, column: Column, key: str) -> int:

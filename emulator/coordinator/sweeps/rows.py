@@ -18,7 +18,15 @@ from emulator.scenario.schema import Scenario
 Row: TypeAlias = dict[str, Any]
 """Scalars by dotted name, after `status` and `reason`."""
 
-_RESTATED = ("format", "seed", "links", "protocol", "versions", "network.communities")
+_RESTATED = (
+    "format",
+    "seed",
+    "links",
+    "protocol",
+    "versions",
+    "network.communities",
+    "model.parameters",
+)
 _REAL_TIME = ("runtime", "measured.wall_s")
 """Left out in virtual time, so that a simulated sweep repeats exactly."""
 

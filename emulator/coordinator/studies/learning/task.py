@@ -128,7 +128,8 @@ class ModelTask(LearningTask):
 
     def describe(self) -> dict[str, Any]:
         """The summary's `model`."""
-        return {"name": self.recipe.name, "weights": self.size}
+        recipe = self.recipe
+        return {"name": recipe.name, "parameters": recipe.parameters, "weights": self.size}
 
     def predict(self, weights: Floats, features: Matrix) -> Ints:
         return self.recipe.predict(weights, features)

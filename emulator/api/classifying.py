@@ -1,0 +1,57 @@
+"""A run's models, applied to rows as their source gives them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emulator.arrays import Array, Floats
+from emulator.coordinator.result import Result
+from emulator.errors import InputError
+from emulator.learning import svm
+from emulator.learning.examples import from_arrays
+from emulator.learning.model import Recipe
+from emulator.learning.prepare import Preparation
+from emulator.learning.shard import Matrix
+from emulator.learning.tables import read_features
+from emulator.runtime.user_code import installed, read_sources
+
+
+def classify(result: Result, rows: Any, node: str | int | None) -> Array:
+    if result.models is None or not result.preparation:
+        raise InputError(
+            "this result lacks learnt models or their preparation.npz; run a learning scenario"
+        )
+    weights = _weights_of(node, result.models, result.graph.names if result.graph else [""])
+    features = _features(Preparation.from_arrays(result.preparation), rows)
+    summary, names = result.summary, np.array(list(result.summary["data"]["classes"]))
+    if summary["protocol"]["kind"] == "gadget":
+        return np.take(names, svm.predict(weights, features, len(names))[0])
+    name, parameters = summary["model"]["name"], summary["model"]["parameters"]
+    recipe = Recipe(name, parameters, 1, 1, features.shape[1], len(names), summary["seed"])
+    with installed(read_sources(result.folder or Path(), name.split(":")[:-1])):
+        return np.take(names, recipe.predict(weights, features))
+
+
+def _weights_of(node: str | int | None, models: Floats, names: Sequence[object]) -> Floats:
+    held = np.isfinite(models).all(axis=1)
+    if node is not None:
+        held &= np.array(names, str) == str(node)
+    if not held.any():
+        raise InputError("node: name one of the nodes that hold a model in frame('models')")
+    weights: Floats = models[held.argmax()]
+    return weights
+
+
+def _features(fitted: Preparation, rows: Any) -> Matrix:
+    if isinstance(rows, str | Path):
+        if not fitted.layout:
+            raise InputError("rows: the run did not learn from a table; give an array")
+        return fitted.apply(*read_features(Path(rows), fitted.layout))
+    if fitted.categories:
+        raise InputError("rows: the run's table has columns of text; give the path of a table")
+    numbers = from_arrays(rows, None, "rows").numbers
+    if numbers.shape[1] != fitted.width:
+        raise InputError(f"rows: the models take {fitted.width} features, not {numbers.shape[1]}")
+    return fitted.apply(numbers.copy())
