@@ -1,6 +1,5 @@
 """What gossip is compared with: all rows in one place, no gossip at all, and no learning."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,11 +9,17 @@ from scipy import sparse
 from emulator.arrays import Floats, Ints
 from emulator.learning import svm
 from emulator.learning.model import Learner, Recipe
+from emulator.learning.prepare import as_floats
 from emulator.learning.scores import Scores, join_scores, score_predictions
 from emulator.learning.shard import Rows
 
 _NEVER = -1e30
 """The constant weight of a class that is never to be predicted."""
+_HINGE_LOSS = 3
+"""LIBLINEAR's number for that solver."""
+_SOLVER_SEED = 209_652_396
+"""What LinearSVC makes of `random_state=0`."""
+_MOST_PASSES = 10_000
 
 
 def majority(train: Rows, test: Rows) -> Scores:
@@ -24,36 +29,40 @@ def majority(train: Rows, test: Rows) -> Scores:
 
 
 def centralized_svm(train: Rows, regularization: float, notes: list[str] | None = None) -> Floats:
-    """The weights that minimize `svm.objective`, from scikit-learn's LinearSVC.
+    """The weights that minimize `svm.objective`, exactly as scikit-learn's LinearSVC finds them.
 
     If the solver gives up early, a warning for the user is added to `notes`.
     """
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.svm import LinearSVC
+    # On one node's rows, LinearSVC's checks take several times as long as the solver behind it.
+    from sklearn.svm import _liblinear
 
-    solver = LinearSVC(
-        loss="hinge",
-        C=1 / (regularization * len(train)),
-        fit_intercept=False,  # The constant feature is regularized like any other.
-        tol=1e-3,
-        max_iter=10_000,
-        random_state=0,
-    )
     ones = np.ones((len(train), 1))
     if isinstance(train.features, np.ndarray):
         extended = np.hstack([train.features, ones])
     else:
         extended = sparse.hstack([train.features, sparse.csr_array(ones)], format="csr")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        weights: Floats = solver.fit(extended, train.labels).coef_
-    if notes is not None and solver.n_iter_ >= solver.max_iter:
+    present, labels = np.unique(train.labels, return_inverse=True)
+    _liblinear.set_verbosity_wrap(0)
+    weights, passes = _liblinear.train_wrap(
+        as_floats(extended),
+        labels.astype(float),
+        is_sparse=sparse.issparse(extended),
+        solver_type=_HINGE_LOSS,
+        eps=1e-3,
+        bias=-1,  # None: the constant feature is regularized like any other.
+        C=1 / (regularization * len(train)),
+        class_weight=np.ones(len(present)),
+        max_iter=_MOST_PASSES,
+        random_seed=_SOLVER_SEED,
+        epsilon=0,
+        sample_weight=ones.ravel(),
+    )
+    if notes is not None and passes.max() >= _MOST_PASSES:
         notes.append(
-            f"the centralized SVM stopped after {solver.max_iter:,} passes, so the true optimum may"
+            f"the centralized SVM stopped after {_MOST_PASSES:,} passes, so the true optimum may"
             " be better; scale the data or raise the regularization"
         )
-    return weights
+    return np.asarray(weights)
 
 
 def alone_svm(train: Rows, test: Rows, partition: Sequence[Ints], regularization: float) -> Scores:

@@ -1,14 +1,15 @@
 """scikit-learn's linear models and MLPs behind the `Classifier` interface."""
 
 from collections.abc import Mapping
-from typing import Any
+from functools import cache
+from typing import Any, Self
 
 import numpy as np
-from sklearn import config_context
+from sklearn import config_context, neural_network
 from sklearn.base import is_classifier
-from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import LabelBinarizer
 
-from emulator.arrays import Floats, Ints
+from emulator.arrays import Bools, Floats, Ints
 from emulator.errors import InputError, RunError
 from emulator.learning.shard import Matrix
 
@@ -22,6 +23,27 @@ _REFUSED = {
     "warm_start": "every step starts from the node's weights",
     "average": "it would override the weights that a node receives",
 }
+
+
+class MLPClassifier(neural_network.MLPClassifier):  # type: ignore[misc]
+    """The same arithmetic, without the checks of rows and labels that take most of a step."""
+
+    def partial_fit(self, features: Matrix, labels: Ints, classes: Ints | None = None) -> Self:
+        if classes is not None:
+            self._validate_params()
+            self.classes_, self._label_binarizer = classes, _binarizer(len(classes))
+        return super().partial_fit(features, labels)
+
+    def _validate_input(
+        self, features: Matrix, labels: Ints, *_: Any, **__: Any
+    ) -> tuple[Matrix, Bools]:
+        outputs = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
+        return features, np.equal.outer(labels, outputs)
+
+
+@cache
+def _binarizer(classes: int) -> LabelBinarizer:
+    return LabelBinarizer().fit(np.arange(classes))
 
 
 class SklearnClassifier:
@@ -80,7 +102,10 @@ class SklearnClassifier:
 def _configure(kind: type[Any], parameters: Mapping[str, Any], seed: int) -> Any:
     if key := min(_REFUSED.keys() & parameters.keys(), default=None):
         raise ValueError(f"remove the parameter {key}: {_REFUSED[key]}")
-    estimator = kind(**(_MLP_DEFAULTS if issubclass(kind, MLPClassifier) else {}) | {**parameters})
+    defaults = _MLP_DEFAULTS if issubclass(kind, neural_network.MLPClassifier) else {}
+    if kind is neural_network.MLPClassifier:
+        kind = MLPClassifier
+    estimator = kind(**defaults | {**parameters})
     if not is_classifier(estimator):
         raise ValueError("it is not a classifier")
     # Given a number, an estimator would seed a new generator at every step.

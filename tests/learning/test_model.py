@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.neural_network import MLPClassifier
 
 from emulator.errors import InputError
 from emulator.learning import baselines
@@ -44,6 +45,22 @@ def test_training_continues_from_the_weights_given(digits, name):
     learner.train(plan.initial_weights)
     far = np.random.default_rng(0).normal(0, 1000, len(plan.initial_weights))
     assert np.corrcoef(learner.train(far), far)[0, 1] > 0.99
+
+
+class CheckedMLP(MLPClassifier):
+    """A subclass runs as scikit-learn has it."""
+
+
+@pytest.mark.parametrize("kind", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("classes", [2, 10])
+def test_an_mlp_without_checks_learns_the_same(digits, kind, classes):
+    rows = Rows(kind(digits.train.features), digits.train.labels % classes, classes)
+    lean, checked = recipe(classes=classes), recipe(classes=classes, name=f"{__name__}:CheckedMLP")
+    weights = [baselines.centralized_model(plan, rows, 5, 1) for plan in (lean, checked)]
+    np.testing.assert_array_equal(*weights)
+    np.testing.assert_array_equal(
+        *(plan.predict(weights[0], rows.features) for plan in (lean, checked))
+    )
 
 
 def test_an_averaged_mlp_beats_learning_alone(digits):

@@ -13,6 +13,7 @@ import emulator
 from emulator.coordinator.studies.choice import plan_study
 from emulator.learning.model import Learner
 from emulator.runtime.attempt import Attempt
+from emulator.runtime.journal import Journal
 
 ROOT = Path(__file__).parents[2]
 [SOFTMAX] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/data.md").read_text(), re.DOTALL)
@@ -76,9 +77,10 @@ def test_mistakes_in_a_users_model_show_before_the_run(tmp_path, old, new, messa
 def test_long_training_leaves_the_event_loop_free(monkeypatch):
     """Each step of training can end only once the loop has run something else."""
     [assignment] = plan_study(scenario(nx.path_graph(1))).job().assignments([np.arange(1)])
-    attempt, served = Attempt(0, assignment, {}, lambda: None), []
+    served = []
 
     async def rounds():
+        attempt = Attempt(0, assignment, Journal(assignment), {}, lambda: None)
         loop = asyncio.get_running_loop()
 
         def train(self, weights):

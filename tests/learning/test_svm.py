@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn import datasets, metrics
 from sklearn.model_selection import train_test_split
+from sklearn.svm import LinearSVC
 
 from emulator.learning import baselines, svm
 from emulator.learning.dataset import load_dataset
@@ -47,11 +48,23 @@ def test_the_centralized_svm_matches_reference_values(name, positive, expected):
     rows = Rows(features, (labels == positive).astype(int), 2)
     split = train_test_split(range(len(rows)), test_size=0.2, stratify=rows.labels, random_state=0)
     examples = Examples(features, labels, white=16.0 if name == "digits" else None)
-    prepared = prepare(examples, *split, "auto", [])
+    prepared, _ = prepare(examples, *split, "auto", [])
     train, test = (Rows(prepared[part], rows.labels[split[part]], 2) for part in (0, 1))
     weights = baselines.centralized_svm(train, 0.01)
     found = [*svm.objective(weights, train, 0.01), *svm.score(weights, test).means().values()]
     assert found == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("kind", [np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("held", [[0, 1, 2], [0, 2]])
+def test_the_solver_is_linear_svc_to_the_last_bit(kind, held):
+    train = load_dataset(Data(name="wine"), 1).train
+    train = train.take(np.isin(train.labels, held))
+    reference = LinearSVC(
+        loss="hinge", C=1 / (0.01 * len(train)), fit_intercept=False, tol=1e-3, random_state=0
+    ).fit(np.column_stack([train.features, np.ones(len(train))]), train.labels)
+    found = baselines.centralized_svm(replace(train, features=kind(train.features)), 0.01)
+    np.testing.assert_array_equal(found, reference.coef_)
 
 
 @pytest.mark.parametrize(("scale", "warnings"), [("auto", 0), ("none", 1)])
