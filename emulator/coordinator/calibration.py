@@ -60,7 +60,7 @@ def measured_timing(
     frames = rows * bits + _HEADER_BITS
     uplinks = np.array([each.uplink_bps or np.inf for each in figures])
     sending = np.bincount(devices.senders, frames, len(names)) / uplinks
-    handling = measured.rehearsal_factor * devices.degrees * [each.message_s for each in figures]
+    handling = list(map(measured.handling_s, names, devices.degrees))
     # A device handles one frame while others are on their way, so only the slowest stage counts.
     transfer = np.maximum(frames / rate, np.maximum(sending, handling)[devices.senders])
     transfer = np.maximum(transfer, frames.sum() / (measured.medium_bps or np.inf))

@@ -10,7 +10,7 @@ import numpy as np
 
 from emulator.arrays import Array, Bools, Floats, Ints
 from emulator.errors import InputError
-from emulator.files.cells import SPACES, is_number, is_text, leaves_quote_open, simplify, split
+from emulator.files.cells import is_number, is_text, leaves_quote_open, simplify, split
 from emulator.files.layout import TableLayout, find_layout, is_header
 from emulator.files.numbers import check_decimal_marks, parse_numbers
 from emulator.files.reading import line_error, read_text
@@ -189,10 +189,7 @@ def _commented_header(
     cells = split(comments[-1], layout.separator) if comments else []
     if len(cells) != layout.width:
         return None
-    # Any remark falls into cells at its spaces, so a known word in its middle proves little.
-    telling = cells[:1] if layout.separator == SPACES else cells
-    known = is_header(cells, headings) or any(simplify(cell) in headings for cell in telling)
-    return cells if known else None
+    return cells if is_header(cells, headings) or simplify(cells[0]) in headings else None
 
 
 def _used_columns(

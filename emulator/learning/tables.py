@@ -174,7 +174,10 @@ def _read(path: Path, roles: Columns) -> Table:
 def _refuse_numbered_headings(table: Table) -> None:
     """pandas heads an array's columns 0, 1, 2 and so on, which would pass for an example."""
     numbers = list(filter(is_number, table.cells(0)))
-    if len(numbers) > 3 and numbers == [str(column) for column in range(len(numbers))]:
+    if len(numbers) < 4 or numbers != [str(column) for column in range(len(numbers))]:
+        return
+    words = table.text(*np.flatnonzero(np.isinf(table.values[0])).tolist())
+    if not (words[1:] == words[0]).any():  # A class comes again, and a heading does not.
         raise table.error(
             0,
             "could number the columns, or be an example. Put # before it if it numbers them, or"

@@ -110,20 +110,19 @@ def _check_names(table: Table, columns: tuple[int, int], ids: Array) -> None:
     if skipped and {cell for cells in skipped for cell in cells[:2]} & {*ids.flat}:
         raise table.error(0, f"the rows above look like edges too; if they are, {_ADD_HEADER}")
     if table.width > columns[1] + 1:
-        _refuse_marks(table, columns, ids)
+        _refuse_marks(table, ids)
 
 
-def _refuse_marks(table: Table, columns: tuple[int, int], ids: Array) -> None:
+def _refuse_marks(table: Table, ids: Array) -> None:
     """The word that is in every row of `a -> b`, or of DIMACS's `e 1 2`, is not a star's hub."""
-    for marks, ends in ids.T, ids.T[::-1]:
-        if (marks == marks[0]).all():
-            following = set(table.text(columns[1] + 1).flat)
-            if not simplify(marks[0]) or (len(following) > 1 and following & set(ends)):
-                raise table.error(
-                    0,
-                    f"{marks[0]!r} is in every row. Remove it if it is no node, or else"
-                    f" {_ADD_HEADER} and a heading for each other column",
-                )
+    is_dimacs = any(cells[:1] == ("p",) for cells in (*table.titles, table.header or ()))
+    marks = ids[:, 0 if is_dimacs else 1]
+    if (marks == marks[0]).all() and (is_dimacs or not simplify(marks[0])):
+        raise table.error(
+            0,
+            f"{marks[0]!r} is in every row. Remove it if it is no node, or else"
+            f" {_ADD_HEADER} and a heading for each other column",
+        )
 
 
 def _stated_nodes(table: Table, names: list[int | str]) -> int | None:
@@ -182,12 +181,22 @@ def _is_adjacency_matrix(values: Floats) -> bool:
 def _refuse_framed_matrix(table: Table) -> None:
     """With ids above or beside it, as pandas saves it, a matrix would pass for a list of edges."""
     values = table.values
-    if any(map(_is_adjacency_matrix, (values[1:], values[:, 1:], values[1:, 1:]))):
+    framings = (
+        (values[0], values[1:]),
+        (values[:, 0], values[:, 1:]),
+        (values[0, 1:], values[1:, 1:]),
+    )
+    if any(_is_adjacency_matrix(inner) and _could_be_ids(frame) for frame, inner in framings):
         raise table.error(
             0,
             "looks like an adjacency matrix with ids above or beside it. Remove the ids, or, if"
             f" the rows are edges, {_ADD_HEADER} and a heading for each other column",
         )
+
+
+def _could_be_ids(cells: Floats) -> bool:
+    """Words, or numbers that count up."""
+    return bool(np.isinf(cells).all() or (np.isfinite(cells).all() and (np.diff(cells) == 1).all()))
 
 
 def _from_matrix(table: Table) -> Graph:

@@ -84,7 +84,7 @@ class Peer:
         await self._converse(stream, receipt.received)
 
     async def hang_up(self) -> None:
-        if self._connection:
+        while self._connection and not self._connection.done():  # Another may have come meanwhile.
             self._connection.cancel()
             await asyncio.wait([self._connection])
 

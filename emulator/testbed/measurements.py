@@ -65,14 +65,21 @@ class Measurements(BaseModel):
     def probed(self) -> dict[tuple[str, str], LinkFigures]:
         return {(link.sender, link.receiver): link for link in self.links}
 
+    def handling_s(self, device: str, peers: int) -> float:
+        """The processor time for a round's messages to and from this many other devices."""
+        return self._rehearsal_factor * self.devices[device].message_s * peers
+
     @cached_property
-    def rehearsal_factor(self) -> float:
+    def _peers(self) -> Counter[str]:
+        return Counter(link.sender for link in self.links)
+
+    @cached_property
+    def _rehearsal_factor(self) -> float:
         """How much more than `message_s` a message cost the busiest device in a real round.
 
         A ping meets warm caches and an idle processor, and leaves out the round's own bookkeeping.
         """
-        peers = Counter(link.sender for link in self.links)
-        by_pings = max((self.devices[name].message_s * peers[name] for name in peers), default=0)
+        by_pings = max(each.message_s * self._peers[name] for name, each in self.devices.items())
         if not (self.round_s and by_pings):
             return 1
         waiting = max(link.round_trip_s for link in self.links) / 2
@@ -107,7 +114,10 @@ class Measurements(BaseModel):
             }
             if math.isfinite(uplink := median(each.uplink_bps or math.inf for each in devices)):
                 sections["links"]["uplink"] = BANDWIDTH.write(_rounded(uplink))
-        step = median(device.step_s + device.message_s for device in devices)
+        step = median(
+            device.step_s + self.handling_s(name, self._peers[name])
+            for name, device in self.devices.items()
+        )
         sections["compute"] = {"time": DURATION.write(_rounded(step))}
         heading = f"# The median of {len(devices)} devices, measured on {self.date}.\n"
         try:

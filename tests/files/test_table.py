@@ -119,10 +119,8 @@ def test_a_header_may_stand_in_a_comment(read):
     assert read("# Node_ID value\n7 1.5\n", headings=["node id"]).find("node id") == 0
 
 
-@pytest.mark.parametrize("header", ["# a,label,b", "#,label,b"])
-def test_one_known_heading_makes_a_separated_comment_the_header(read, header):
-    assert read(f"{header}\n1,0,5\n2,1,6\n", headings=["label"]).find("label") == 1
-    assert read("# by label too\n1 0 5\n2 1 6\n", headings=["label"]).header is None
+def test_a_known_word_amid_a_remark_does_not_make_it_the_header(read):
+    assert read("# Ring of four, from Smith, to\n1,0,5\n2,1,6\n", headings=["to"]).header is None
 
 
 def test_only_empty_columns_at_the_sides_are_dropped(read):

@@ -62,6 +62,11 @@ def test_a_header_above_text_alone_is_no_example(write):
     assert examples.labels.tolist() == ["edible", "none"] * 3
 
 
+def test_a_first_example_may_count_up_like_column_numbers(write):
+    examples = read(write("0,1,2,3,a\n" + "5,2,1,4,a\n4,3,7,1,b\n" * 3))
+    assert examples.numbers[0].tolist() == [0, 1, 2, 3]
+
+
 def test_a_test_file_may_order_its_columns_differently(write):
     test = write("label,b,a\n0,20,10\n1,40,30\n", "test.csv")
     dataset = load(path=write("a,b,label\n1,2,0\n5,4,1\n"), test=test, scale="none")

@@ -110,6 +110,9 @@ def test_a_processor_limits_rounds_only_when_it_is_slower_than_the_wire(
     figures.save(inventory)
     expected = 10 * (0.005 + 0.001 + transfer)
     assert predict(inventory, RING)["predicted"]["time_s"] == pytest.approx(expected, rel=0.005)
+    figures.save_profile(profile := inventory.state / "pi.yaml")
+    compute = emulator.Scenario(network=RING, profile=profile).compute
+    assert compute.time == pytest.approx(0.001 + (rehearsed or 0.025) - 0.005, rel=0.005)
 
 
 def test_the_check_tells_what_flows_share():

@@ -76,7 +76,7 @@ def test_public_positions_and_latencies(public_data):
         ("node1 node2\nnode2 node3\n", ["node1", "node2", "node3"]),
         ("node1,node2\nz,y\ny,x\n", ["z", "y", "x"]),
         ("hub 1\nhub 2\n", ["hub", "1", "2"]),
-        ("hub 1 2\nhub 2 2\n", ["hub", "1", "2"]),
+        ("hub 1 2\nhub 2 5\n", ["hub", "1", "2"]),
         ("source target delay\nhub 1 2\nhub 2 1\n", ["hub", "1", "2"]),
         ("source target\na b\nb 1\n", ["a", "b", "1"]),
         (",a,b\n0,5,6\n1,6,7\n", [5, 6, 7]),
@@ -119,6 +119,10 @@ def test_bad_graph_files_get_a_message(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
     assert gc.isenabled()
+
+
+def test_weighted_edges_are_not_taken_for_a_matrix_with_ids(read):
+    assert read("0 1 5\n0 3 5\n2 0 5\n2 1 0\n").edges == 4
 
 
 def test_a_note_names_the_ends_under_unknown_headings(read):

@@ -103,16 +103,14 @@ def _read_one(table: Table) -> _Recording:
 
 
 def _one_columns(table: Table) -> list[int]:
-    """Where time, id, x and y stand: by the header, or else in this order."""
+    """Where time, id, x and y stand: by the header, and any that it does not name in this order."""
     named = [table.find(*headings) for headings in (TIME, ID_HEADINGS, ["x"], ["y"])]
-    columns = [usual if found is None else found for usual, found in enumerate(named)]
     if None in named and table.width != 4:
         raise table.error(0, f"has {table.width} cells; expected `time id x y`")
-    if None in named and columns != [0, 1, 2, 3]:
-        raise table.error(0, "the header above this row must call its columns time, id, x and y")
-    if (z := table.find("z")) is not None and np.ptp(table.numbers(z)):
+    if (z := table.find("z")) is not None and len(np.unique(table.values[:, z])) > 1:
         raise InputError(f"{table.path}: holds motion in three dimensions; remove the column z")
-    return columns
+    others = (column for column in range(table.width) if column not in named)
+    return [next(others) if column is None else column for column in named]
 
 
 def _bounds(table: Table) -> Track | None:

@@ -71,7 +71,9 @@ def _by_header(
         pair = others[0], others[1]
     groups = _named_pair(table, columns.FIRST_GROUP, columns.SECOND_GROUP)
     if end is None:
-        if form is None and time == table.find(*columns.START) and table.width > 3:
+        rest = np.delete(table.values, [time, *pair, *(groups or ())], axis=1)
+        could_end = np.isfinite(rest) & (rest >= table.values[:, [time]])
+        if form is None and time == table.find(*columns.START) and could_end.all(axis=0).any():
             raise table.error(
                 0, "the header has a start, but no end; call a column end or duration"
             )

@@ -6,6 +6,7 @@ It has gossip-emu's settings, and nothing else of it: no Ray, framing, receipts 
 import asyncio
 import gc
 import multiprocessing
+import os
 import sys
 import time
 from contextlib import AsyncExitStack
@@ -61,7 +62,6 @@ async def node(index: int, given: dict[str, Any], ports: Any, barrier: Any) -> t
                 values = shares @ np.frombuffer(b"".join(heard)).reshape(len(heard), -1)
             spans.append((began, time.monotonic()))
         await asyncio.to_thread(barrier.wait)
-    await asyncio.to_thread(barrier.wait)  # A server that stopped first would be complained about.
     await server.stop(None)
     return spans, values
 
@@ -71,6 +71,7 @@ def serve(index: int, given: dict[str, Any], ports: Any, barrier: Any, results: 
 
 
 if __name__ == "__main__":
+    os.environ["GRPC_VERBOSITY"] = "ERROR"  # Each stream would announce its end.
     given = dict(np.load(sys.argv[1]))
     nodes = len(given["weights"])
     # Fresh processes, as Ray's are. Forked ones share a layout in memory, which is a third faster.

@@ -59,6 +59,7 @@ def test_public_movement_files(public_data):
         "120\t7\t30\tA\tB\n140\t30\t7\tB\tA\n160\t30\t512\tB\tB\n200\t7\t30\tA\tB\n",
         "120 7 30 1 2\n140 30 7 2 1\n160 30 512 2 2\n200 7 30 1 2\n",
         ",contact_time,day,id1,id2\n0,120,1,7,30\n1,140,1,30,7\n2,160,1,30,512\n3,200,1,7,30\n",
+        "start_time,i,j,Ci,Cj\n120,7,30,1,2\n140,30,7,2,1\n160,30,512,2,2\n200,7,30,1,2\n",
         "Ward 3\n\nSource;Target;Time\n7;30;120\n30;7;140\n30;512;160\n7;30;200\n",
         "0 CONN 7 30 up\n9 CONN 30 7 up\n20 C M1 7 30 500\n40 CONN 7 30 down\n"
         "40 CONN 30 512 UP wifi\n60 CONN 512 30 down\n70 CONN 7 512 down\n80 CONN 7 30 up\n"
@@ -103,6 +104,8 @@ def test_labels_replace_the_traces_own_groups(read, tmp_path):
         "0 0 0 10 0 0 30 20 0\n0 15 3\n",
         "100 130 0 20 0 3\n100 a 0 0\n100 b 15 3\n110 a 0 0\n130 a 20 0\n",
         "id,x,y,time\n4,20,0,30\n4,0,0,10\n9,15,3,0\n",
+        "time,id,x,y,z\n30,4,20,0,\n10,4,0,0,\n0,9,15,3,\n",
+        "node,step,y,x\n4,30,0,20\n4,10,0,0\n9,0,3,15\n",
         "# two nodes\n$node_(0) set X_ 0\n$node_(0) set Y_ 0\n$node_(0) set Z_ 0\n"
         "$node_(1) set X_ 15\n$node_(1) set Y_ 3\n$god_ set-dist 0 1 2\n"
         '$ns_ at 10 "$node_(0) setdest 900 0 1"\n$ns_ at 12 "$god_ set-dist 0 1 1"\n'
@@ -130,7 +133,6 @@ def test_every_movement_format_gives_the_same_contacts(read, text):
         (MovementNetwork, "0 1 1 5 2 2\n7 1 1 5 2 2\n", {}, "line 2: time runs backwards"),
         (TraceNetwork, "start,finish,i,j\n0,40,1,2\n20,80,2,3\n", {}, "a start, but no end"),
         (TraceNetwork, "t,i,j\n20,1,2\n40,NA,2\n", {}, "line 3: .* holds 'NA'"),
-        (MovementNetwork, "node step x y\n1 0 0 0\n2 5 1 1\n", {}, "must call its columns"),
         (MovementNetwork, "t id x y z\n0 1 0 0 0\n5 2 1 1 90\n", {}, "three dimensions"),
         (MovementNetwork, "#3D\n0 1 1 1\n0 2 2 2\n", {}, "three dimensions"),
         (MovementNetwork, "0 1 1\n0 2 2\n", {}, "covers no time"),
