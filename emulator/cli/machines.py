@@ -128,6 +128,9 @@ def agent(
     import asyncio
     import logging
 
+    from emulator.runtime.lean_imports import defer_numpy_extras
+
+    defer_numpy_extras()
     from emulator.runtime.agent import serve
 
     logging.basicConfig(level=logging.INFO, format="%(message)s")

@@ -176,7 +176,7 @@ def _audiences(assignment: Assignment, receivers: Ints) -> list[Audience]:
     """Links run both ways, so a peer needs the rows that hear from it."""
     audiences: dict[bytes, Audience] = {}
     for peer in assignment.peers:
-        rows = np.unique(receivers[assignment.layout.neighbour_hosts == peer])
+        rows = np.flatnonzero(np.bincount(receivers[assignment.layout.neighbour_hosts == peer]))
         selection = slice(None) if len(rows) == len(assignment.layout.ids) else rows
         audiences.setdefault(rows.tobytes(), Audience([], selection)).hosts.append(peer)
     return list(audiences.values())

@@ -23,9 +23,12 @@ class _Serving:
     """A host on an event loop of its own, beside the thread on which Ray calls the actor."""
 
     def __init__(self) -> None:
+        gc.disable()  # Until the host listens: imports leave nothing to collect.
         import uvloop
 
-        gc.disable()  # Until the host listens: imports leave nothing to collect.
+        from emulator.runtime.lean_imports import defer_numpy_extras
+
+        defer_numpy_extras()
         sys.stdout = sys.stderr  # The driver shows only this one, where Ray adds little.
         self._host: Host | None = None
         self._loop = uvloop.new_event_loop()
