@@ -116,6 +116,12 @@ def _learning(**protocol: Any) -> Builder:
     )
 
 
+def _model_averaging(nodes: int, folder: Path) -> Sections:
+    """If each node scored all test rows, ten times the nodes would be a hundred times the job."""
+    sections = _learning(kind="model-averaging", rounds=10)(nodes, folder)
+    return sections | {"data": sections["data"] | {"split_test": True}}
+
+
 def _floating(nodes: int, _: Path) -> Sections:
     return scenario(moving(nodes), kind="floating-gossip", warmup="100s", duration="500s")
 
@@ -149,16 +155,16 @@ CASES: dict[str, Case] = {
     "push-sum": Ladder("run", _shaped(kind="push-sum", **_VECTORS), "nodes", 100, 1000),
     "pairwise": Ladder("run", _shaped(kind="pairwise", rounds=100), "nodes", 30, 200),
     "gadget": Ladder("run", _learning(kind="gadget", steps=200), "nodes", 10, 100),
-    "model-averaging": Ladder("run", _learning(kind="model-averaging", rounds=10), "nodes", 10, 30),
+    "model-averaging": Ladder("run", _model_averaging, "nodes", 10, 100),
     "floating-gossip": Ladder("run", _floating, "nodes", 20, 200),
     "sim": Ladder("run", _long, "rounds", 100, 5000),
     "ray-shared": Ladder("run", _shared, "nodes", 100, 1000),
-    "ray-per-node": Ladder("run", _per_node, "actors", 2, 3),
+    "ray-per-node": Ladder("run", _per_node, "actors", 2, 5),
     "testbed": _on_agents,
     "edge-list": Ladder("inspect", partial(inputs.graph_file, "edges"), "edges", 500, 50_000),
     "gml": Ladder("inspect", partial(inputs.graph_file, "gml"), "edges", 500, 10_000),
-    "graphml": Ladder("inspect", partial(inputs.graph_file, "graphml"), "edges", 500, 10_000),
-    "matrix-market": Ladder("inspect", partial(inputs.graph_file, "mtx"), "edges", 500, 50_000),
+    "graphml": Ladder("inspect", partial(inputs.graph_file, "graphml"), "edges", 500, 30_000),
+    "matrix-market": Ladder("inspect", partial(inputs.graph_file, "mtx"), "edges", 500, 150_000),
     "positions": Ladder("inspect", inputs.positions, "nodes", 100, 5000),
     "csv": Ladder("inspect", inputs.csv_data, "rows", 200, 10_000),
     "libsvm": Ladder("inspect", inputs.libsvm_data, "rows", 200, 10_000),
