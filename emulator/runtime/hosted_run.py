@@ -77,7 +77,8 @@ class HostedRun:
         self._attempt = Attempt(number, self._assignment, journal, self.peers, self._report)
         for peer in self.peers.values():
             await peer.connected.wait()
-        tune_process([host.address for host in self.hosts], self._assignment.host)
+        settings, addresses = self._assignment.settings, [host.address for host in self.hosts]
+        tune_process(addresses, self._assignment.host, settings.in_rounds and not settings.shaped)
         self._reply(proto.Frame(attempt=number, ready=proto.Empty()))
 
     async def _keep_reporting(self) -> None:

@@ -1,20 +1,33 @@
-"""Settings of a host's process that keep its timing steady."""
+"""How the kernel schedules a host's threads."""
 
 import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 
-def tune_process(addresses: Sequence[str], host: int) -> None:
-    """Call when a run is set up and about to start."""
+def tune_process(addresses: Sequence[str], host: int, flat_out: bool) -> None:
+    """Call when a run is set up and about to start. One that goes `flat_out` has no deadlines."""
     if sys.platform != "linux":
         return
-    # Where hosts outnumber cores, a thread that preempts another for each message wastes both.
     machines = [address.rpartition(":")[0] for address in addresses]
-    crowded = machines.count(machines[host]) > len(os.sched_getaffinity(0))
-    policy = os.SCHED_BATCH if crowded else os.SCHED_OTHER
+    here, cores = machines.count(machines[host]), _given_cores()
+    # Where hosts outnumber cores, a thread that preempts another for each message wastes both.
+    # With a core each, not preempting would be faster too, but thrice as slow beside other work.
+    policy = os.SCHED_BATCH if here > len(cores) else os.SCHED_OTHER
+    # A message passes through three threads, and waking one on another core is slow. A host that
+    # is tied to a core cannot dodge other programs, though, and would miss deadlines.
+    if flat_out and here == len(cores):
+        cores = [cores[machines[:host].count(machines[host])]]
     for thread in Path("/proc/self/task").iterdir():
         with suppress(OSError):
             os.sched_setscheduler(int(thread.name), policy, os.sched_param(0))
+            os.sched_setaffinity(int(thread.name), cores)
+
+
+@cache
+def _given_cores() -> list[int]:
+    """Those that the process had before its first run."""
+    return sorted(os.sched_getaffinity(0))

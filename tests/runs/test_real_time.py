@@ -1,11 +1,14 @@
 """The real clock and the real wire."""
 
+import os
 import struct
+import sys
 import time
 
 import numpy as np
 import pytest
 
+import emulator
 from tests.support.processes import AtStep, actors, frozen
 from tests.support.relay import relayed
 from tests.support.scenarios import SIM, generated, two_communities
@@ -24,6 +27,26 @@ def test_no_round_ends_before_its_links_allow(session):
     assert all(result.tables["series"]["wall_s"] >= 0.05 * np.arange(21) - 1e-9)
     assert all(when - began >= 0.05 * step for step, when in seen)
     assert result.measured["time_s"] == pytest.approx(1, rel=0.02)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux ties threads to cores")
+def test_hosts_keep_to_a_core_each_only_while_they_run_flat_out():
+    def cores_after(**changes):
+        own.run(two_communities(**changes))
+        hosts = set(actors()) - others
+        return sorted(sorted(host.cpu_affinity()) for host in hosts)
+
+    given, others = os.sched_getaffinity(0), set(actors())
+    if len(given) < 2:
+        pytest.skip("needs two cores")
+    first, second = sorted(given)[:2]
+    os.sched_setaffinity(0, [first, second])
+    try:
+        with emulator.Session() as own:
+            assert cores_after() == [[first], [second]]
+            assert cores_after(links__latency="1ms") == [[first, second]] * 2
+    finally:
+        os.sched_setaffinity(0, given)
 
 
 def test_seconds_are_the_real_ones_times_the_speed(session):

@@ -50,7 +50,7 @@ async def node(index: int, given: dict[str, Any], ports: Any, barrier: Any) -> t
                 "/Node/Swap"
             )()
             await swap(streams[other], b"%d" % index)
-        tune_process(addresses, index)
+        tune_process(addresses, index, flat_out=True)
         gc.freeze()
         spans, shares = [], weights[neighbours]
         for _ in range(given["repeats"]):
