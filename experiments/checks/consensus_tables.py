@@ -275,7 +275,7 @@ def main():
             print(f"{verdict:6}{check}: {found.name}: {found.value:.6g} ({bounds})", flush=True)
     held = sum(found.holds for found in findings)
     print(f"{held} of {len(findings)} hold; {time.process_time():.0f} s of processor time")
-    return held < len(findings)
+    return int(held < len(findings))
 
 
 if __name__ == "__main__":
