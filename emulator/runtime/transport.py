@@ -96,15 +96,17 @@ def caller_name(context: grpc.aio.ServicerContext[Any, Any]) -> str:
 
 
 def peer_channel(host: Endpoint) -> grpc.aio.Channel:
-    return _channel(grpc.aio, host, ping_every=10)
+    return _channel(grpc.aio, host, _keepalive(every=10))
 
 
 def control_channel(host: Endpoint) -> grpc.Channel:
-    return _channel(grpc, host, ping_every=1)
+    # Despite its name, this limits a handshake, which by default may take 20 s.
+    handshake = {"grpc.min_reconnect_backoff_ms": int(SILENCE_LIMIT * 1000)}
+    return _channel(grpc, host, _keepalive(every=1) | handshake)
 
 
-def _channel(api: Any, host: Endpoint, ping_every: float) -> Any:
-    options = list((_CHANNEL | _keepalive(ping_every)).items())
+def _channel(api: Any, host: Endpoint, patience: dict[str, int]) -> Any:
+    options = list((_CHANNEL | patience).items())
     if not (own := host.credentials):
         return api.insecure_channel(host.address, options)
     tls = grpc.ssl_channel_credentials(own.authority, own.key, own.certificate)

@@ -4,6 +4,7 @@ import errno
 import json
 import re
 import resource
+import socket
 import time
 from contextlib import ExitStack
 from unittest import mock
@@ -17,6 +18,7 @@ import emulator
 from emulator import InputError, RunError
 from emulator.coordinator import capacity
 from emulator.runtime import transport
+from emulator.runtime.fleet import Fleet, Hosts
 from emulator.runtime.generated import gossip_pb2 as proto
 from tests.support.processes import AtStep, actors, frozen, gossip_emu, survivors
 from tests.support.relay import relayed
@@ -161,3 +163,13 @@ def test_too_much_is_refused_under_a_cap_on_memory(tmp_path, settings, complaint
     done = gossip_emu("run", "experiments/demo.yaml", "--out", tmp_path, *changes, preexec_fn=cap)
     assert done.returncode == 2
     assert re.search(complaint, done.stderr)
+
+
+@pytest.mark.slow
+def test_a_host_that_froze_before_the_first_call_is_given_up():
+    """Its kernel still accepts connections."""
+    with socket.create_server((transport.LOOPBACK, 0)) as silent:
+        hosts = Hosts([transport.join_address(*silent.getsockname())])
+        with Fleet(hosts) as fleet:
+            answers = fleet.ask({0: proto.Frame(ping=proto.Empty())}, 3 * transport.SILENCE_LIMIT)
+    assert "cannot be reached" in answers[0].failure
