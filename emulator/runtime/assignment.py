@@ -108,6 +108,7 @@ class Assignment:
     @cached_property
     def peers(self) -> list[int]:
         """The hosts that this one talks to."""
+        # Not np.unique, which would load numpy.ma into every host.
         peers = set(np.flatnonzero(np.bincount(self.layout.neighbour_hosts)).tolist())
         if self.in_windows:
             peers.update(range(self.hosts) if self.host == 0 else [0])
