@@ -71,9 +71,8 @@ def _by_header(
         pair = others[0], others[1]
     groups = _named_pair(table, columns.FIRST_GROUP, columns.SECOND_GROUP)
     if end is None:
-        rest = np.delete(table.values, [time, *pair, *(groups or ())], axis=1)
-        could_end = np.isfinite(rest) & (rest >= table.values[:, [time]])
-        if form is None and time == table.find(*columns.START) and could_end.all(axis=0).any():
+        starts = form is None and time == table.find(*columns.START)
+        if starts and _could_hold_ends(table, time, [*pair, *(groups or ())]):
             raise table.error(
                 0, "the header has a start, but no end; call a column end or duration"
             )
@@ -113,3 +112,9 @@ def _times_may_lead(table: Table) -> bool:
     """Ids repeat more than times do, so leading columns of many values are probably times."""
     leading, following = table.values[:, :2], table.values[:, 2:4]
     return bool(table.numeric[0]) and len(np.unique(leading)) > len(np.unique(following))
+
+
+def _could_hold_ends(table: Table, start: int, taken: list[int]) -> bool:
+    """Whether one of the remaining columns has no number before its row's start."""
+    rest = np.delete(table.values, [start, *taken], axis=1)
+    return bool((np.isfinite(rest) & (rest >= table.values[:, [start]])).all(axis=0).any())
