@@ -11,7 +11,7 @@ from emulator.links.hearing import one_cell
 from emulator.networks.graph import Graph
 from emulator.results.quantities import Topic
 from emulator.results.summary import Sections, Values
-from emulator.results.wording import counted, duration, number, share
+from emulator.results.wording import counted, number, rounds_and_time, share
 from emulator.scenario.links import Attributes
 from emulator.scenario.networks import BlockModel
 from emulator.scenario.schema import AnyNetwork, Scenario
@@ -157,10 +157,7 @@ def block_links(scenario: Scenario, nodes: int) -> BlockLinks | None:
     return BlockLinks(LinkSettings(**inside), LinkSettings(**between), *rates, medium)
 
 
-_REGIMES = {
-    "bottleneck": "the links between communities are the bottleneck",
-    "plateau": "communities are no bottleneck",
-}
+_REGIMES = {"bottleneck": "the bottleneck", "plateau": "no bottleneck"}
 
 
 def _fit(fit: Values) -> Iterator[str]:
@@ -175,24 +172,31 @@ def _fit(fit: Values) -> Iterator[str]:
     )
 
 
-def _expectations(ensemble: Values) -> Iterator[str]:
-    yield f"lambda2 {number(ensemble['lambda2'])}"
+def _ensemble(ensemble: Values) -> Iterator[str]:
     if ensemble["rounds"] is not None:
-        yield f"typically {counted(ensemble['rounds'], 'round')}"
-    if ensemble["time_s"]:
-        yield duration(ensemble["time_s"])
+        extent = rounds_and_time(ensemble["rounds"], ensemble["time_s"])
+        yield f"such graphs typically take {extent}"
+    yield f"lambda2 {number(ensemble['lambda2'])}"
+    if ensemble["method"] == "paper":
+        yield "in the paper's form"
+
+
+def _communities(ensemble: Values) -> Iterator[str]:
     if ensemble["regime"]:
         yield _REGIMES[ensemble["regime"]]
     if ensemble["critical_delta"] is not None:
         delta, critical = number(ensemble["delta"]), number(ensemble["critical_delta"])
         yield f"p_in - p_out {delta} (critical {critical})"
-    if ensemble["method"] == "paper":
-        yield "in the paper's form"
 
 
-def _ensemble(ensemble: Values) -> Iterator[str]:
-    figures, warnings = ", ".join(_expectations(ensemble)), " ".join(ensemble["warnings"])
-    yield f"{figures}. {warnings}" if warnings else figures
+def _warnings(ensemble: Values) -> Iterator[str]:
+    if ensemble["warnings"]:
+        yield " ".join(ensemble["warnings"])
 
 
-TOPICS = [Topic("fit", "Block fit", _fit), Topic("ensemble", "Ensemble", _ensemble)]
+TOPICS = [
+    Topic("fit", "Block fit", _fit),
+    Topic("ensemble", "Ensemble", _ensemble),
+    Topic("ensemble", "Communities", _communities),
+    Topic("ensemble", "Caution", _warnings),
+]

@@ -1,8 +1,20 @@
-"""The sentence that a run's report opens with."""
+"""The sentences that the report of a run or a prediction opens with."""
+
+from collections.abc import Iterator
 
 from emulator.report.facts import presentation
+from emulator.results.quantities import ROUNDING
 from emulator.results.summary import Summary, Values, section
-from emulator.results.wording import counted, duration, rounds_and_time, share
+from emulator.results.wording import (
+    counted,
+    duration,
+    joules,
+    lifetime,
+    number,
+    rounds_and_time,
+    share,
+    size,
+)
 
 _CAUSES = {
     "communities": "the few links between communities",
@@ -14,22 +26,81 @@ _WORTH_NAMING = 0.2
 
 
 def answer(summary: Summary, live: bool = False) -> str:
-    """What was measured, what was predicted, and what limited the run."""
-    expected = _expected(summary)
-    sentences = [_ending(summary, live) + (f"; theory predicts {expected}" if expected else "")]
-    if summary["measured"]["rounds"] and (named := causes(summary["predicted"])):
-        sentences.append(f"The pace {'is' if live else 'was'} set by {named}")
-    if lost := lost_devices(summary):
-        sentences.append(lost)
-    return ". ".join([*sentences, *presentation(summary).remarks(summary)]) + "."
+    return " ".join(sentences(summary, live))
 
 
-def lost_devices(summary: Summary) -> str:
+def sentences(summary: Summary, live: bool = False) -> list[str]:
+    """What was measured, what was predicted, what it cost, and what limited the run."""
+    found = _of_run(summary, live) if "measured" in summary else _of_prediction(summary)
+    return [f"{sentence}." for sentence in found]
+
+
+def _of_run(summary: Summary, live: bool) -> Iterator[str]:
+    measured, expected = summary["measured"], _expected(summary)
+    yield _ending(summary, live) + (f"; theory predicts {expected}" if expected else "")
+    yield from _target(measured)
+    yield from presentation(summary).remarks(summary)
+    yield from _energy(measured, "used")
+    if measured["rounds"] and (named := causes(summary["predicted"])):
+        yield f"The pace {'is' if live else 'was'} set by {named}"
     recoveries = summary.get("runtime", {}).get("recoveries", ())
-    nodes = sum(len(each.get("crashed", ())) for each in recoveries)
-    return f"A device stayed away, so the run counts {counted(nodes, 'node')} as crashed" * (
-        nodes > 0
-    )
+    if lost := sum(len(each.get("crashed", ())) for each in recoveries):
+        yield f"A device stayed away, so the run counts {counted(lost, 'node')} as crashed"
+
+
+def _of_prediction(summary: Summary) -> Iterator[str]:
+    if "predicted" not in summary:
+        return
+    found = _prediction(summary)
+    yield f"Theory predicts that {found}" if found else "Theory predicts no outcome here"
+    if not section(summary, "stability").get("stable", True):
+        yield "The scenario is unstable: nodes get more work than they can do"
+    yield from _energy(summary["predicted"], "use")
+    if named := causes(summary["predicted"]):
+        yield f"The pace is set by {named}"
+
+
+def _prediction(summary: Summary) -> str:
+    predicted = {key: value for key, value in summary["predicted"].items() if value is not None}
+    if "availability" in predicted:
+        return (
+            f"a model is available to {share(predicted['availability'])} of its subscribers in the"
+            f" zone, and a node holds {number(predicted['stored'], 3)} observations"
+        )
+    extent = _extent(summary, "predicted") or _without_faults(summary)
+    if not extent or summary["task"] == "availability":
+        return ""
+    count = summary["network"]["nodes"]
+    nodes, s = counted(count, "node"), "s" * (count == 1)
+    if "accuracy" in predicted:
+        seconds = predicted.get("time_to_target_s")
+        target = f", and the target takes {duration(seconds)}" if seconds else ""
+        return f"{nodes} reach {share(predicted['accuracy'])} accuracy in {extent}{target}"
+    if summary["task"] == "training":
+        return f"training {nodes} takes {extent}"
+    if (error := predicted.get("tracking_error", predicted.get("error"))) is not None:
+        left = f"an error of {number(error, 3)}" if error > ROUNDING else "no error but rounding"
+        return f"{nodes} run{s} {extent}, with {left}"
+    agreeing = summary["protocol"].get("rounds") is None
+    return f"{nodes} agree{s} after {extent}" if agreeing else f"{nodes} run{s} {extent}"
+
+
+def _target(measured: Values) -> Iterator[str]:
+    if not (target := measured.get("target_accuracy")):
+        return
+    if (rounds := measured["rounds_to_target"]) is None:
+        yield f"The target of {share(target)} was not reached"
+    else:
+        extent = rounds_and_time(rounds, measured["time_to_target_s"])
+        traffic = size(measured["bytes_to_target"])
+        yield f"The target of {share(target)} took {extent}, with {traffic} sent"
+
+
+def _energy(values: Values, verb: str) -> Iterator[str]:
+    if energy := values.get("energy_j"):
+        life = values.get("battery_life_s")
+        battery = f", and the first battery lasts {lifetime(life)}" if life else ""
+        yield f"The radios {verb} {joules(energy)}{battery}"
 
 
 def causes(predicted: Values) -> str:
@@ -77,8 +148,12 @@ def _expected(summary: Summary) -> str:
     if summary["status"] == "completed":  # Its rounds were set, not predicted.
         timed = summary["predicted"].get("time_s") and "contacts" not in summary["network"]
         return duration(summary["predicted"]["time_s"]) if timed else ""
-    without = _extent(summary, "without_faults")
-    return _extent(summary, "predicted") or (without and f"{without} without the faults")
+    return _extent(summary, "predicted") or _without_faults(summary)
+
+
+def _without_faults(summary: Summary) -> str:
+    extent = _extent(summary, "without_faults")
+    return extent and f"{extent} without the faults"
 
 
 def _extent(summary: Summary, name: str) -> str:

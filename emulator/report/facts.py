@@ -153,7 +153,7 @@ def _theory(predicted: Values) -> Iterator[str]:
     if predicted.get("rounds_bound") is not None:
         yield f"at most {counted(predicted['rounds_bound'], 'round')}"
     if interval := predicted.get("time_interval_s"):
-        yield f"95% of runs take {duration(interval[0])} to {duration(interval[1])}"
+        yield f"95% of runs take {_span({'least': interval[0], 'most': interval[1]}, duration)}"
 
 
 def _faults(faults: Values) -> Iterator[str]:

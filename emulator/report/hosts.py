@@ -49,7 +49,8 @@ def _traffic(traffic: Values) -> Iterator[str]:
         yield f"{counted(traffic['messages'], 'message')} ({size(traffic['bytes'])})"
         if resent := traffic.get("resent"):
             yield f"{resent:,} of them sent again after a loss"
-        yield f"{traffic['grpc_messages']:,} of them over gRPC"
+        if crossed := traffic["grpc_messages"]:
+            yield f"{crossed:,} of them over gRPC"
 
 
 TOPICS = [

@@ -151,7 +151,8 @@ class Agreement(Task):
         return {"value": mean[:MOST_SUMMARY_VALUES]}
 
     def describe(self) -> Sections:
-        return {"protocol": {"dimension": self.size, "epsilon": self.spec.epsilon}}
+        goal = {"epsilon": self.spec.epsilon, "rounds": self.spec.rounds}
+        return {"protocol": {"dimension": self.size} | goal}
 
     def models(self, run: Measurement) -> Floats:
         assert run.estimates is not None

@@ -175,7 +175,8 @@ class Training(Task):
             "time_s": "time_to_target_s",
             "bytes": "bytes_to_target",
         }
-        return {key: next(iter(curve[column][reached]), None) for column, key in keys.items()}
+        costs = {key: next(iter(curve[column][reached]), None) for column, key in keys.items()}
+        return {"target_accuracy": target} | costs
 
 
 def spread(nodes: Bools, most: int) -> Bools:

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import emulator
+from emulator.report.answer import answer
 from emulator.report.facts import outcome, setup
 from emulator.report.sweep import headline_quantities, sweep_answer
 from emulator.report.terminal.summary import print_summary
@@ -59,7 +60,7 @@ def test_learning_without_link_times_has_a_disagreement_and_no_time(stored):
 def test_the_ensembles_warnings_are_sentences():
     summary = emulator.predict(two_communities(network__sizes=[10, 12]))
     assert len(warnings := summary["ensemble"]["warnings"]) > 1
-    assert dict(setup(summary))["Ensemble"].endswith(". " + " ".join(warnings))
+    assert dict(setup(summary))["Caution"] == " ".join(warnings)
 
 
 @pytest.mark.parametrize(
@@ -91,6 +92,29 @@ def test_a_sweep_claims_agreement_only_where_it_found_some(pairs, says):
     ]
     summary = {"runs": {"done": 2, "planned": 2}, "axes": {}, "problems": [], "points": points}
     assert sweep_answer(summary).endswith(says)
+
+
+@pytest.mark.parametrize(
+    ("kind", "ran", "predicted"),
+    [
+        ("consensus", "12 nodes agreed after", "that 12 nodes agree after"),
+        ("averaging", "12 nodes reached", "that training 12 nodes takes 5 rounds."),
+        ("floating", "A model was available to", "that a model is available to"),
+    ],
+)
+def test_the_terminal_leads_with_the_answer(stored, capsys, kind, ran, predicted):
+    print_summary(emulator.open(stored(kind)).summary)
+    printed = capsys.readouterr().out
+    assert printed.startswith(ran)
+    assert printed.index("difference") < printed.index("Network")
+    print_summary(emulator.predict(two_communities().changed(CHANGES[kind])))
+    assert capsys.readouterr().out.startswith(f"Theory predicts {predicted}")
+
+
+@pytest.mark.parametrize(("target", "says"), [(0.5, "50% took"), (1, "100% was not reached.")])
+def test_the_answer_tells_of_a_target(target, says):
+    scenario = two_communities().changed(SIM | CHANGES["averaging"] | {"evaluate.target": target})
+    assert f"The target of {says}" in answer(emulator.run(scenario).summary)
 
 
 def test_users_text_reaches_the_terminal_as_text(tmp_path, capsys):
