@@ -1,4 +1,4 @@
-"""The summary: what `--json` prints and `summary.json` holds. docs/results.md explains each key."""
+"""The summary, which `--json` prints and `summary.json` holds. See docs/reference/results.md."""
 
 import math
 import platform

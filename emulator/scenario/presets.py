@@ -1,4 +1,4 @@
-"""Kinds of real links, and what their radios do on a shared medium. docs/links.md has the basis."""
+"""Kinds of real links, and their radios on a shared medium. Sources: docs/reference/links.md."""
 
 import math
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Writes docs/combinations.md from the scenarios that the tests run: `make reference`."""
+"""Writes docs/reference/combinations.md from the tested scenarios: `make reference`."""
 
 import tempfile
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import emulator
 from tests.combinations import matrix
 
-PAGE = Path(__file__).parents[2] / "docs" / "combinations.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "combinations.md"
 METHODS = {
     "consensus": "`consensus`",
     "chebyshev": "`consensus` with Chebyshev acceleration",

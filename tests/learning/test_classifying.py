@@ -81,7 +81,7 @@ def test_arrays_may_be_dense_or_sparse_and_stay_unchanged(tmp_path, trained):
 
 
 def test_a_table_without_headings_and_a_model_of_ones_own(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "data.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/data.md").read_text()
     (tmp_path / "softmax.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     monkeypatch.chdir(tmp_path)
     table = np.column_stack(load_wine(return_X_y=True))

@@ -81,7 +81,7 @@ def test_an_averaged_mlp_beats_learning_alone(digits):
 
 
 def test_the_model_in_the_manual_learns(digits, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "data.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/data.md").read_text()
     (tmp_path / "softmax.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     monkeypatch.syspath_prepend(tmp_path)
     plan = model(name="softmax:Softmax", parameters={"rate": 1.0}, batch=128)

@@ -18,7 +18,8 @@ from emulator.runtime.pace import Stretch
 from emulator.runtime.routes import Direct
 
 ROOT = Path(__file__).parents[2]
-[SOFTMAX] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/data.md").read_text(), re.DOTALL)
+PAGE = (ROOT / "docs/reference/data.md").read_text()
+[SOFTMAX] = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 
 
 def scenario(network, folder=Path(), **changes):

@@ -6,7 +6,7 @@ import pytest
 
 import emulator
 
-PAGE = (Path(__file__).parents[2] / "docs" / "protocols.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/protocols.md").read_text()
 EXAMPLES = {
     name: (code, scenario)
     for name, code, scenario in re.findall(

@@ -12,7 +12,7 @@ from emulator.protocols.training.aggregation import Clipped, Median, TrimmedMean
 from emulator.protocols.training.compression import Quantize, RandomK, TopK
 from tests.training.study import run, scenario
 
-PAGE = (Path(__file__).parents[2] / "docs" / "training.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/training.md").read_text()
 SEEDS, SIZES, SHARES = st.integers(0, 999), st.integers(1, 700), st.floats(0.001, 1)
 COMPRESSORS = st.one_of(
     st.builds(TopK, SHARES), st.builds(RandomK, SHARES), st.builds(Quantize, st.integers(1, 16))
