@@ -15,18 +15,10 @@ from emulator.scenario import units
 from emulator.scenario.base import Section
 
 MOST_VALUES = 10_000
-_DIMENSIONS = (
-    units.DURATION,
-    units.SIZE,
-    units.BANDWIDTH,
-    units.LENGTH,
-    units.SPEED,
-    units.FREQUENCY,
-)
 _RANGE = re.compile(r"(?P<from>[^:]+?)\.\.(?P<to>[^:]+)(?::(?P<points>\d+))?(?::(?P<scale>\w+))?")
 _DIGITS = 6
 _NAMING = ("generator", "name", "preset", "kind")
-"""The keys that say what a section is, the most telling first."""
+"""The keys that name a section in a label, in order of preference."""
 
 
 class Range(Section):
@@ -60,7 +52,7 @@ class Step:
 
     label: str
     cell: float | str
-    """What the table holds: a number in base units, or else the label."""
+    """The value in the results table: a number in base units, or else the label."""
     overrides: Mapping[str, Any]
 
 
@@ -96,7 +88,7 @@ class Axis:
 
     @cached_property
     def prefix(self) -> str:
-        """What goes before a step's label in a legend. Cases and mappings speak for themselves."""
+        """The text before a step's label in a legend. Cases and mappings need none."""
         bare = any(isinstance(step.overrides.get(self.name, {}), Mapping) for step in self.steps)
         return "" if bare else f"{self.name.rpartition('.')[2]} "
 
@@ -129,7 +121,7 @@ def _cases(given: Mapping[str, Any]) -> tuple[Step, ...]:
 
 
 def _quantity(value: Any) -> tuple[float | None, units.Dimension | None]:
-    """The amount that a value stands for, if any, and its kind if it has a unit."""
+    """Parse a value as an amount in base units, and its dimension. Either may be None."""
     value = units.parse_share(value)
     if type(value) in (int, float):
         return (value if abs(value) <= sys.float_info.max else None), None
@@ -137,7 +129,7 @@ def _quantity(value: Any) -> tuple[float | None, units.Dimension | None]:
         return None, None
     with suppress(ValueError):
         return _quantity(float(value))
-    for dimension in _DIMENSIONS:
+    for dimension in units.DIMENSIONS:
         with suppress(ValueError):
             return dimension.parse(value), dimension
     return None, None
@@ -148,7 +140,7 @@ def _base_unit(dimension: units.Dimension) -> str:
 
 
 def _labels(values: Sequence[Any]) -> list[str]:
-    """A mapping gets its name, and only the settings in which those of that name differ."""
+    """Short labels for an axis. A mapping shows its name and the settings that set it apart."""
     parts = [_parts(value) for value in values]
     shared: dict[str, set[str]] = {}
     for name, settings in parts:

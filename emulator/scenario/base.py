@@ -1,6 +1,6 @@
 """What every section of a scenario has in common."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
@@ -34,7 +34,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
-        """Pydantic would refuse them too, but without saying which keys exist."""
+        """Refuse an unknown key, and suggest known ones, which pydantic would not."""
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given if isinstance(given, Mapping) else ():
             if key not in known:
@@ -49,6 +49,11 @@ class Section(BaseModel):
 def as_list(given: object) -> object:
     """Lets one value stand for a list of one."""
     return given if isinstance(given, list | tuple) else [given]
+
+
+def short_for(key: str, kinds: Any = str) -> Callable[[Any], Any]:
+    """A validator that lets a bare value stand for the section `{key: value}`."""
+    return lambda given: {key: given} if isinstance(given, kinds) else given
 
 
 def _counted_from_one(column: object) -> object:

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from emulator.scenario.base import IMPORT_NAME, Column, ColumnList, InputPath, Section
+from emulator.scenario.base import IMPORT_NAME, Column, ColumnList, InputPath, Section, short_for
 from emulator.scenario.units import parse_share
 
 Label = bool | int | float | str
@@ -23,7 +23,7 @@ _NAMES = "breast_cancer", "digits", "iris", "wine", "mnist"
 
 
 def _tag(value: object) -> str:
-    """Tell a file from a value, so that a mistake gets one error message and not two."""
+    """Tell a path from a value, so that a mistake gets one error message and not two."""
     return "(file)" if isinstance(parse_share(value), str | Path) else "(value)"
 
 
@@ -77,7 +77,7 @@ class FilesPartition(Section):
 AnyPartition = Annotated[
     ShuffledPartition | DirichletPartition | CommunityPartition | ColumnPartition | FilesPartition,
     Field(discriminator="kind"),
-    BeforeValidator(lambda value: {"kind": value} if isinstance(value, str) else value),
+    BeforeValidator(short_for("kind")),
 ]
 
 

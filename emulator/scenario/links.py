@@ -12,8 +12,8 @@ from pydantic import (
     model_validator,
 )
 
-from emulator.scenario.base import Column, InputPath, Section
-from emulator.scenario.presets import PRESETS, RADIOS
+from emulator.scenario.base import Column, InputPath, Section, short_for
+from emulator.scenario.presets import PRESETS, RADIOS, Framing
 from emulator.scenario.selection import SomeNodes
 from emulator.scenario.units import BANDWIDTH, DURATION, Bandwidth, Duration, Length, Share
 
@@ -50,10 +50,11 @@ class Link(Section):
     packet_loss: Annotated[Share, Field(le=MOST_PACKET_LOSS)] | None = None
     """The chance that a packet is lost, as in netem or ns-3. It slows TCP down."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _name_alone_is_a_preset(cls, given: Any) -> Any:
-        return {"preset": given} if isinstance(given, str) else given
+    _short_form = model_validator(mode="before")(short_for("preset"))
+
+    @property
+    def framing(self) -> Framing:
+        return RADIOS[self.preset].framing if self.preset in RADIOS else Framing()
 
     def settings(self, on_air: bool = False) -> dict[str, float]:
         """The values that this section sets, itself or through its preset."""
@@ -151,7 +152,4 @@ class Compute(Section):
     """Multiplies the time: how many times slower the emulated device is."""
     slow: SlowNodes | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _value_alone_is_the_time(cls, given: Any) -> Any:
-        return {"time": given} if isinstance(given, str | int | float) else given
+    _short_form = model_validator(mode="before")(short_for("time", str | int | float))

@@ -1,4 +1,4 @@
-"""Turns pydantic's findings into messages that name the key and the fix."""
+"""Turning pydantic's validation errors into messages that name the key and the fix."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,10 +1,10 @@
 """The `model` and `evaluate` sections: what the nodes train, and how it is scored."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, PositiveInt, model_validator
 
-from emulator.scenario.base import Section
+from emulator.scenario.base import Section, short_for
 from emulator.scenario.faults import When
 from emulator.scenario.units import Share
 
@@ -18,10 +18,7 @@ class Optimizer(BaseModel):
     name: str = "SGD"
     """Such as `SGD` or `Adam`."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _text_alone_is_the_name(cls, given: Any) -> Any:
-        return {"name": given} if isinstance(given, str) else given
+    _short_form = model_validator(mode="before")(short_for("name"))
 
 
 class Model(Section):

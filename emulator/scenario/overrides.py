@@ -7,13 +7,13 @@ from typing import Any
 from emulator.errors import InputError
 
 _SHORTHANDS = {
-    "links": "preset",
-    "between": "preset",
+    **dict.fromkeys(("protocol", "partition", "signal", "compression", "aggregate"), "kind"),
+    **dict.fromkeys(("links", "between"), "preset"),
     "compute": "time",
-    "protocol": "kind",
-    "partition": "kind",
     "initial": "path",
+    "optimizer": "name",
 }
+"""For each section that may be written as one value, the key that this value stands for."""
 
 
 def apply_overrides(sections: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Discriminator, Field, JsonValue, Tag
 
-from emulator.scenario.base import IMPORT_NAME, Section
+from emulator.scenario.base import IMPORT_NAME, Section, short_for
 from emulator.scenario.units import Share
 
 _BUILT_IN = "emulator.protocols.training"
@@ -16,7 +16,7 @@ class Part(Section):
     _class: ClassVar[str]
 
     def for_hosts(self) -> dict[str, Any]:
-        """Its class, as `module:Name`, and the keyword arguments."""
+        """The part's class, as `module:Name`, and its keyword arguments."""
         parameters = self.model_dump(exclude={"kind", "step"})
         return {"name": f"{_BUILT_IN}.{self._class}", "parameters": parameters}
 
@@ -96,10 +96,6 @@ def _kind(given: Any) -> str | None:
     return kind and ("module:Class" if ":" in str(kind) else str(kind))
 
 
-def _text_is_the_kind(given: Any) -> Any:
-    return {"kind": given} if isinstance(given, str) else given
-
-
 def _mean_is_none(given: Any) -> Any:
     return None if given in ("mean", {"kind": "mean"}) else given
 
@@ -111,7 +107,7 @@ Compression = Annotated[
     | Annotated[Quantize, Tag("quantize")]
     | _Own,
     Discriminator(_kind),
-    BeforeValidator(_text_is_the_kind),
+    BeforeValidator(short_for("kind")),
 ]
 _Robust = Annotated[
     Annotated[Median, Tag("median")]
@@ -119,6 +115,6 @@ _Robust = Annotated[
     | Annotated[Clipped, Tag("clipped")]
     | _Own,
     Discriminator(_kind),
-    BeforeValidator(_text_is_the_kind),
+    BeforeValidator(short_for("kind")),
 ]
 Aggregate = Annotated[_Robust | None, BeforeValidator(_mean_is_none)]

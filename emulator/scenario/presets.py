@@ -10,7 +10,7 @@ class Framing:
     """How a radio sends a message, in bits and seconds. By default, just its bits."""
 
     payload: float = math.inf
-    """The most that one frame holds."""
+    """The largest payload of one frame."""
     header: float = 0
     preamble: float = 0
     acknowledgement: float = 0
@@ -33,9 +33,9 @@ class Powers(NamedTuple):
     transmit: float
     receive: float
     idle: float
-    """While it waits for a frame that may come at any time."""
+    """The power while it listens for a frame that may come at any time."""
     asleep: float
-    """Between the slots of a schedule."""
+    """The power between the slots of a schedule."""
 
 
 class Radio(NamedTuple):
@@ -56,7 +56,7 @@ PRESETS = {
     "lora-long-range": {"bandwidth": "0.3kbps"},
     "5g-sidelink": {"bandwidth": "10Mbps"},
 }
-"""What one link achieves when it has the air to itself."""
+"""The settings of each preset, for a link that has the air to itself."""
 
 _OFDM = Framing(
     8 * 1448, 8 * 88, 20e-6, 28e-6, gaps=50e-6, backoff=67.5e-6, crowding=0.09, tcp=True

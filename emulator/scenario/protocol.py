@@ -22,7 +22,7 @@ METHODS = {
     "floating-gossip": "emulator.methods.floating:FloatingMethod",
     "module:Class": "emulator.methods.custom:CustomMethod",
 }
-"""By `protocol.kind`. A method is imported only when a scenario names it."""
+"""The class for each `protocol.kind`. It is imported only when a scenario names it."""
 SYNONYMS = {"d-psgd": "model-averaging"}
 MOST_ROUNDS = 10**12
 

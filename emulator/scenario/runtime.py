@@ -56,7 +56,7 @@ class Runtime(Section):
 
     @model_validator(mode="after")
     def _keys_suit_the_backend(self) -> Self:
-        """`sim` takes any of them that change no result, so that one --set tries a scenario out."""
+        """Refuse keys of other back ends. `sim` ignores most, so that one --set switches to it."""
         if self.backend == "testbed" and not self.inventory:
             raise ValueError("the testbed back end needs inventory, the file of its devices")
         if self.backend == "testbed" and (self.address or self.actors != "auto"):

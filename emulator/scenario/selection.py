@@ -1,4 +1,4 @@
-"""Picking out some of the nodes."""
+"""The keys that select nodes, by id or as a random fraction."""
 
 from typing import Annotated, Self
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from emulator.scenario.base import Column, InputPath, Section
+from emulator.scenario.base import Column, InputPath, Section, short_for
 from emulator.scenario.units import PositiveDuration
 
 _Magnitude = Annotated[float, Field(gt=0, le=1e100)]
@@ -43,7 +43,5 @@ class SignalFile(Section):
 
 
 Signal = Annotated[
-    Sine | RandomWalk | SignalFile,
-    Field(discriminator="kind"),
-    BeforeValidator(lambda value: {"kind": value} if isinstance(value, str) else value),
+    Sine | RandomWalk | SignalFile, Field(discriminator="kind"), BeforeValidator(short_for("kind"))
 ]

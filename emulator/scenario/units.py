@@ -99,6 +99,7 @@ POWER = Dimension(
 ENERGY = Dimension(
     "energy", "27kJ or 7.5Wh", _units(mJ="1e-3", J="1", kJ="1e3", mWh="3.6", Wh="3600"), ("J", "kJ")
 )
+DIMENSIONS = DURATION, SIZE, BANDWIDTH, LENGTH, SPEED, FREQUENCY, POWER, ENERGY
 
 
 def parse_share(value: object) -> object:

@@ -1,4 +1,4 @@
-"""YAML of modest size, to and from plain sections."""
+"""Reading and writing YAML, with limits on size and nesting."""
 
 import io
 from collections.abc import Iterable, Mapping
@@ -13,7 +13,7 @@ from emulator.errors import InputError
 MOST_BYTES = 256 * 1024
 MOST_NESTING = 20
 MOST_VALUES = 200_000
-"""Counted with every alias written out."""
+"""The limit on values in a file, counted with every alias expanded."""
 _FIXES = {
     "'\\t'": "indent with spaces, not tabs",
     "chomping": 'put quotes around a value that begins with >, as in ">= 6"',

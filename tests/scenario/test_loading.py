@@ -62,6 +62,13 @@ def test_settings_reach_into_shorthands(load):
     assert (scenario.compute.time, scenario.compute.factor) == (0.002, 3)
     scenario = load(CLEAN, "protocol=gadget", "data.partition=dirichlet", "data.partition.alpha=2")
     assert scenario.data.partition.alpha == 2
+    scenario = load(CLEAN, "protocol=tracking", "protocol.signal=sine", "protocol.signal.cycle=9")
+    assert scenario.protocol.signal.cycle == 9
+    training = "protocol={kind: d-psgd, compression: top-k, aggregate: clipped}"
+    keys = "protocol.compression.share=5%", "protocol.aggregate.radius=2", "model.optimizer.lr=0.1"
+    scenario = load(CLEAN, training, "model.optimizer=Adam", *keys)
+    assert (scenario.protocol.compression.share, scenario.protocol.aggregate.radius) == (0.05, 2)
+    assert scenario.model.optimizer.model_dump() == {"name": "Adam", "lr": 0.1}
 
 
 def test_an_empty_protocol_is_the_default(load):

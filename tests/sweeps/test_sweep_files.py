@@ -25,6 +25,8 @@ def cells(text):
         ("links.latency=1ms..1s:4:log", [0.001, 0.01, 0.1, 1]),
         ("links.latency=0..10ms:3", [0, 0.005, 0.01]),
         ("links.bandwidth=1Mbps,1MB/s", [1e6, 8e6]),
+        ("energy.transmit=1mW..0.1W:3:log", [0.001, 0.01, 0.1]),
+        ("energy.battery=1kJ,1Wh", [1000, 3600]),
         ("protocol.dimension=1..10:3:log", [1, 3, 10]),
         ("protocol.acceleration=null,chebyshev", ["default", "chebyshev"]),
         ("network.sizes=[3,4],[5,6]", ["[3, 4]", "[5, 6]"]),
