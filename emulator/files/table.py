@@ -51,7 +51,7 @@ class Table(ABC):
     def width(self) -> int:
         return int(self.values.shape[1])
 
-    @property
+    @cached_property
     def numeric(self) -> Bools:
         """For each column, whether it holds only numbers and missing values."""
         return np.asarray(~np.isinf(self.values).any(axis=0))
@@ -60,6 +60,11 @@ class Table(ABC):
     def has_row_names(self) -> bool:
         """Whether the header leaves the first column unheaded, as pandas and R do for an index."""
         return self.header is not None and not self.header[0] and self.width > 1
+
+    @property
+    def may_have_header(self) -> bool:
+        """Whether no header was recognised, although the first of several rows is all text."""
+        return self.header is None and self.rows > 1 and bool(np.isinf(self.values[0]).all())
 
     @property
     def may_number_its_columns(self) -> bool:

@@ -61,7 +61,7 @@ class _TypedTable(Table):
     """A table from a format that declares its columns."""
 
     columns: Sequence[Array]
-    """Each holds numbers with NaN for a gap, or str objects with "" for one."""
+    """The columns: numbers with NaN for a gap, or str objects with "" for one."""
 
     _LINE = "row"
 

@@ -32,7 +32,7 @@ _TRAILING_COMMENT = re.compile(r'\s+#(?:\s[^"]*)?$')
 _SPACE_IN_DATE = re.compile(r"(?<=\d{4}-\d\d-\d\d) (?=\d\d:\d\d)")
 _TOTALS = re.compile(r"(?i)\W*(?:grand )?totals?:?\"?(?:[\t,;|]| +[-\d])")
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
-"""In order of preference: each may well appear inside the cells of those before it."""
+"""The separators, in order of preference: each may appear inside cells of those before it."""
 _SAMPLE_ROWS = 60
 _MOST_TITLES = 6
 _SPACED_NUMBERS = re.compile(r"[-+.\d]+(?: +[-+.\d]+)+")

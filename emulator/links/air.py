@@ -14,7 +14,7 @@ from emulator.links.channels import service_ends
 from emulator.links.medium import DUTY_WINDOW, Airtime, Medium
 
 _TICK = 2.0**-36
-"""Sums of multiples of this are exact, and so the same however the hosts split them."""
+"""The grid for airtimes. Sums on it are exact, however the hosts split them."""
 
 
 def in_ticks(seconds: Floats) -> Floats:
@@ -24,7 +24,7 @@ def in_ticks(seconds: Floats) -> Floats:
 def demand(
     medium: Medium, senders: Ints, receivers: Ints, ready: Floats, airtime: Airtime
 ) -> Floats:
-    """What some messages ask of the air: rows of `Airtime` by node, and when each is ready."""
+    """The airtime that messages need: a row for each field of `Airtime`, and one of ready times."""
     asked = np.zeros((len(airtime) + 1, medium.nodes))
     gather = np.maximum if medium.slotted else np.add  # One broadcast serves all receivers.
     *own, answering = map(in_ticks, airtime)
@@ -108,7 +108,7 @@ class Air:
 
     @cached_property
     def _queues_of(self) -> list[list[tuple[int, float, int]]]:
-        """For each node its queues, in plain numbers: NumPy is slow on just a few."""
+        """Each node's queues, as Python numbers, since NumPy is slow on so few."""
         medium = self._medium
         facts = medium.hidden.tolist(), medium.sizes.tolist()
         queues = list(zip(range(len(self._free)), *facts, strict=True))

@@ -23,7 +23,7 @@ _LIKE_A_SETTING = re.compile(
 
 
 def find_attributes(graph: Graph, named: Attributes) -> dict[str, Attribute]:
-    """For each setting that the edges carry, its attribute and the unit of bare numbers."""
+    """Find the attribute, and the unit of its bare numbers, for each setting that edges carry."""
     found = {}
     for setting, units in _UNITS.items():
         wanted: Attribute | None = getattr(named, setting)

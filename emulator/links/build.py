@@ -62,7 +62,7 @@ def build_links(
 
 
 def shared_kind(links: Links, moving: bool = False) -> str | None:
-    """The kind of medium that the links share, if any. Contacts are links of their own."""
+    """The kind of medium that the links share, or None if they are separate, as contacts are."""
     presets = {links.preset, links.between and links.between.preset} - {None}
     kind = links.medium or ("ad-hoc" if presets & RADIOS.keys() and not moving else "separate")
     if kind == "separate":
@@ -100,8 +100,7 @@ def check_links(table: LinkTable, links: Links) -> None:
             f" {MOST_PACKET_LOSS:.0%}; name the attribute under links.attributes.loss if whole"
             " messages are lost"
         )
-    framing = RADIOS[links.preset].framing if links.preset in RADIOS else None
-    if dropping.any() and framing and framing.header and not framing.tcp:
+    if dropping.any() and links.framing.header and not links.framing.tcp:
         raise InputError(
             f"links.packet_loss: slows TCP down, which {links.preset} does not carry here; use"
             " links.loss"

@@ -11,7 +11,7 @@ import math
 from array import array
 from functools import lru_cache
 from random import Random
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from emulator.links.tcp import transfer
 from emulator.randomness import KeyedUniform
 
 LEAST_DELAY = 1e-6
-"""No event follows its cause on another node sooner than this, so events have one order."""
+"""The least delay of any message, in seconds, so that events have one order."""
 
 
 class Broadcast(NamedTuple):
@@ -31,7 +31,7 @@ class Broadcast(NamedTuple):
     links: Ints | slice
     """Which of the host's links these are."""
     table: LinkTable
-    """Their settings in this round."""
+    """The links' settings in this round."""
     starts: Floats
     """When the sender's first copy may leave."""
     places: Ints
@@ -50,19 +50,6 @@ class Delivery(NamedTuple):
     """Per link: how many attempts were lost. None on links without loss."""
     delays: Floats
     """Per link: how long after its last bit has left."""
-
-
-class Channel(Protocol):
-    """Times the messages of a round protocol on one host.
-
-    A broadcast crosses the wire once, with its sender's clock. The sending host knows when the
-    copies may leave, and each receiving host works out when they arrive.
-    """
-
-    def reserve(self, clocks: Floats, bits: Floats) -> Floats:
-        """When each of the host's nodes, ready at its clock, can begin to send so many bits."""
-
-    def transmit(self, step: int, broadcast: Broadcast) -> Delivery: ...
 
 
 class LinkNoise:
@@ -97,7 +84,11 @@ class LinkNoise:
 
 
 class SeparateLinks:
-    """The channel on which links do not contend, except for a node's uplink and downlink."""
+    """Times a round's messages on one host. Links contend only for uplinks and downlinks.
+
+    A broadcast crosses the wire once, with its sender's clock. The sending host knows when the
+    copies may leave, and each receiving host works out when they arrive.
+    """
 
     checkpointed = ("_uplink_free", "_downlink_free")
     checkpointed_links = ("_link_free",)
@@ -107,10 +98,11 @@ class SeparateLinks:
         self._uplink, self._resends = table.uplink, resends
         self._link_free = self._on_link = np.zeros(len(link_ids))
         self._sized: tuple[LinkTable, float] | None = None
-        """What `_on_link` was worked out for. It seldom changes from round to round."""
+        """The table and size for which `_on_link` is cached. They seldom change between rounds."""
         self._uplink_free, self._downlink_free = np.zeros((2, len(table.compute)))
 
     def reserve(self, clocks: Floats, bits: Floats) -> Floats:
+        """When each of the host's nodes, ready at its clock, can begin to send so many bits."""
         starts = np.maximum(clocks, self._uplink_free)
         self._uplink_free = starts + bits / self._uplink
         return starts
@@ -163,7 +155,7 @@ class SeparateLinks:
 
 
 def service_ends(queues: Ints, ready: Floats, takes: Floats) -> Floats:
-    """When each job ends, if those of one queue lie side by side and are served in turn.
+    """The end time of each job in first-in, first-out queues. Jobs come grouped by queue.
 
     Each pass doubles how many earlier jobs are counted in. Unlike a running sum over all queues,
     this rounds alike whichever other queues the host holds.
@@ -260,7 +252,7 @@ class RadioLinks(OutgoingLinks):
         assert table.medium
         self._medium, self._lookahead = table.medium, lookahead
         self.request: tuple[float, ...] = ()
-        """Of the latest message: when it is ready, its delay once it has left, and its airtime."""
+        """The latest message's ready time, its delay once it has left, and its airtime."""
 
     def deliver(self, link: int, clock: float, bits: float) -> float:
         """The time of arrival of a message that is handed over now, if the air is idle."""
@@ -274,7 +266,7 @@ class RadioLinks(OutgoingLinks):
 
 
 class PlainLinks:
-    """Links that all just delay alike. They keep no queues, so that all nodes can share one."""
+    """Links with one constant delay. They keep no queues, so all nodes can share one object."""
 
     failures = 0
     checkpointed = ()
@@ -293,7 +285,7 @@ class PlainLinks:
 
 @lru_cache(maxsize=256)
 def _shared(settings: tuple[float, ...]) -> tuple[float, ...]:
-    """One object for all links that are alike, which stays in the processor's cache."""
+    """Intern a link's settings, so that equal links share one tuple in the processor's cache."""
     return settings
 
 
@@ -308,7 +300,7 @@ def _airtime(medium: Medium, *given: float) -> Airtime:
 
 
 def least_delay(table: LinkTable) -> float:
-    """No event follows its cause on another host sooner than this.
+    """The least delay between an event and its effect on another host: the lookahead.
 
     On a shared medium a message is two events: it asks for the air, and is then told its arrival.
     """

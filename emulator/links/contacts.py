@@ -11,6 +11,7 @@ from emulator.links.faults import Faults, FaultScript
 from emulator.links.table import LinkTable
 from emulator.networks.contacts.plan import ContactPlan
 from emulator.networks.graph import Graph
+from emulator.networks.schedules import Timetable
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +28,11 @@ class ContactLinks:
     compute: Floats
     """The slower node's time for one step."""
     failures: Ints
-    """How often each message is lost before it arrives. The two above it count that in."""
+    """How often each message is lost. `latency` and `seconds_per_bit` include the repeats."""
 
     @classmethod
     def draw(cls, plan: ContactPlan, graph: Graph, table: LinkTable, seed: int) -> Self:
-        """Jitter and loss are drawn once for a contact. The slower direction sets its latency."""
+        """Draw each contact's jitter and loss, once. The slower direction sets its latency."""
         link, index = graph.links_between(plan.first, plan.second), np.arange(plan.contacts)
         back = graph.reverse[link]
         slower = np.where(table.latency[back] > table.latency[link], back, link)
@@ -53,10 +54,22 @@ class ContactLinks:
         """How long both nodes take to send each other so many bits."""
         return self.latency + 2 * bits * self.seconds_per_bit
 
+    def timetable(self, bits: float, period: float, nodes: int) -> Timetable:
+        """The links of each round: those whose contact lasts for an exchange during that round."""
+        start, end, needed = self.start, self.end, self.exchange_times(bits)
+        begins = np.maximum(np.ceil((start + needed) / period), start // period + 1).astype(int)
+        ends = np.maximum(np.floor((end - needed) / period) + 1, 0).astype(int)
+        ends -= (ends - 1) * period >= np.maximum(end, np.nextafter(start, np.inf))
+        usable = np.flatnonzero((np.minimum(end - start, period) >= needed) & (begins <= ends))
+        usable = usable[np.argsort(begins[usable], kind="stable")]
+        pairs = np.column_stack([self.first, self.second]).astype(np.int64)[usable]
+        keys = (pairs * nodes + pairs[:, ::-1]).ravel()
+        return Timetable(keys, begins[usable].repeat(2), ends[usable].repeat(2))
+
     def under(
         self, script: FaultScript, graph: Graph, table: LinkTable, period: float, seed: int
     ) -> Self:
-        """A contact that begins on a cut link does not happen, and a cut that begins ends one.
+        """Apply faults: a contact on a cut link is dropped, and a later cut ends a contact.
 
         Churn and speed changes are read as the contact begins.
         """

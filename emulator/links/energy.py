@@ -12,7 +12,7 @@ from emulator.scenario.presets import RADIOS
 
 
 class States(NamedTuple):
-    """A number, or one for each node, for each state of a radio."""
+    """A value for each state of a radio: one number, or an array with one for each node."""
 
     transmit: Floats | float
     receive: Floats | float
@@ -22,7 +22,7 @@ class States(NamedTuple):
     def powers(
         cls, stated: Energy | None, preset: str | None, medium: Medium | None
     ) -> Self | None:
-        """In watts, or None if energy is not counted."""
+        """The power of each state in watts, or None if energy is not counted."""
         known = RADIOS[preset].powers if preset in RADIOS else None
         if not (stated or (known and medium)):
             return None
@@ -39,7 +39,7 @@ class States(NamedTuple):
 
     @classmethod
     def seconds(cls, radio: Floats, lasts: Floats, medium: Medium | None) -> Self:
-        """For nodes that run for `lasts`. `radio` has their times sending and receiving.
+        """The seconds in each state, from the run times in `lasts` and the busy times in `radio`.
 
         A radio that contends for a medium receives whatever it hears, unless it is sending.
         """

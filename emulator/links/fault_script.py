@@ -22,7 +22,7 @@ from emulator.scenario.faults import (
 )
 
 _LITTLE = 1.5
-"""In standard deviations: within the spread of honest values, so that trimming misses it."""
+"""The default `z` of little-is-enough: within the honest spread, so that trimming misses it."""
 
 
 def build_script(faults: Sequence[Fault], graph: Graph, seed: int) -> FaultScript:

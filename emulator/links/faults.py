@@ -14,16 +14,16 @@ Times: TypeAlias = Floats | float
 
 @dataclass(frozen=True, eq=False)
 class FaultScript:
-    """Rules, one a row. A rule cuts its links, changes their speed, or makes nodes lie."""
+    """Faults as arrays, a row a rule. A rule cuts links, changes their speed, or makes liars."""
 
     start: Floats
     end: Floats
     in_rounds: Bools
     """Whether the rule's times count finished rounds, not seconds."""
     links: Bools
-    """Rules by links."""
+    """A matrix of rules by links: which links each rule touches."""
     latency: Floats
-    """NaN where the rule leaves it alone."""
+    """The rule's new latency, or NaN if it sets none. Likewise `bandwidth`."""
     bandwidth: Floats
     away: Floats
     """For churn, the chance that a node misses a session; otherwise 0."""
@@ -36,7 +36,7 @@ class FaultScript:
     """How far below the honest mean its liars claim to be. With 0, they negate their weights.
     NaN unless the rule is a Byzantine one."""
     clients: int
-    """Churn spares the nodes from this one on, which are servers."""
+    """The number of nodes without the server, which churn spares."""
 
     @property
     def changes_speed(self) -> Bools:
@@ -60,15 +60,15 @@ class FaultScript:
         return replace(self, links=self.links & rules[:, None])
 
     def start_times(self, period: float) -> Floats:
-        """Per rule, in seconds, if a round lasts this long."""
+        """Each rule's start in seconds, if a round lasts `period`."""
         return self.start * np.where(self.in_rounds, period, 1)
 
     def crash_times(self, period: float) -> Floats:
-        """Per node, likewise. Infinite for the survivors."""
+        """Each node's crash time in seconds, or infinity if it survives."""
         return np.where(self.crashes, self.start_times(period)[:, None], np.inf).min(axis=0)
 
     def in_force(self, time: float, done: float) -> Bools:
-        """Per rule, at this time and after so many rounds."""
+        """Whether each rule is in force, at this time and after so many rounds."""
         now = np.where(self.in_rounds, done, time)
         return (self.start <= now) & (now < self.end)
 
@@ -89,7 +89,7 @@ class FaultScript:
         return replace(self, links=self.links[:, links], crashes=self.crashes[:, nodes])
 
     def variants(self, table: LinkTable) -> list[LinkTable]:
-        """The table as it is, and under each change of speed."""
+        """The link table as it is, and a copy under each change of speed."""
         changes = np.flatnonzero(self.changes_speed).tolist()
         return [table, *(self.with_speeds(table, rule, self.links[rule]) for rule in changes)]
 
@@ -104,7 +104,7 @@ class FaultScript:
 
 
 class Faults:
-    """Reads a script for some links, given by the nodes at their two ends.
+    """Evaluates a fault script for some links, given by the nodes at their two ends.
 
     A time is the clock of each link or node, and the number of rounds that are finished.
     """
@@ -122,7 +122,7 @@ class Faults:
         }
 
     def severed(self, clocks: Times, rounds: Times, links: Ints | slice = slice(None)) -> Bools:
-        """Per link. Both of its ends must ask with the same time."""
+        """Whether each link is cut. Both of its ends must ask with the same time."""
         script = self._script
         severed = np.zeros_like(script.links[0, links])
         for rule in self._cutting:
@@ -136,7 +136,7 @@ class Faults:
     def speeds(
         self, table: LinkTable, clocks: Times, rounds: Times, links: Ints | slice = slice(None)
     ) -> LinkTable:
-        """The settings in force. Later rules win."""
+        """The link settings under the speed changes in force. Later rules win."""
         for rule in self._changing:
             hit = self._script.links[rule, links] & self._in_force(rule, clocks, rounds)
             if hit.any():
@@ -144,7 +144,7 @@ class Faults:
         return table
 
     def crashed(self, clocks: Times, rounds: Times) -> Bools:
-        """Per node."""
+        """Whether each node has crashed."""
         crashed = np.zeros(self._script.crashes.shape[1], bool)
         for rule in self._cutting:
             crashed |= self._script.crashes[rule] & self._in_force(rule, clocks, rounds)

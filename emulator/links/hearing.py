@@ -11,7 +11,6 @@ from emulator.links.medium import Medium
 from emulator.networks.graph import Graph
 from emulator.networks.limits import check_size
 from emulator.scenario.links import Links
-from emulator.scenario.presets import RADIOS, Framing
 
 _MOST_TWO_HOPS = 2 * 10**9
 _BLOCK = 1024
@@ -28,7 +27,7 @@ def build_medium(graph: Graph, links: Links, kind: str) -> Medium:
         return one_cell(graph.nodes, links, kind)
     slotted, pairs = kind == "slotted", hearing.tocoo()
     return Medium(
-        **asdict(_framing(links)),
+        **asdict(links.framing),
         kind=kind,
         nodes=graph.nodes,
         slots=_slots(hearing) if slotted else 1,
@@ -39,10 +38,10 @@ def build_medium(graph: Graph, links: Links, kind: str) -> Medium:
 
 
 def one_cell(nodes: int, links: Links, kind: str) -> Medium:
-    """A medium on which all hear all."""
+    """A medium on which every node hears every other."""
     none, queues = np.zeros(0, np.int32), nodes if kind == "slotted" else 1
     return Medium(
-        **asdict(_framing(links)),
+        **asdict(links.framing),
         kind=kind,
         nodes=nodes,
         slots=queues,
@@ -58,12 +57,8 @@ def link_lengths(graph: Graph) -> Floats:
     return np.asarray(np.linalg.norm(apart, axis=1))
 
 
-def _framing(links: Links) -> Framing:
-    return RADIOS[links.preset].framing if links.preset in RADIOS else Framing()
-
-
 def _hearing(graph: Graph, reach: float | None) -> sparse.csr_array | None:
-    """Who hears whom, with ones on the diagonal. None if all hear all."""
+    """The matrix of who hears whom, with ones on the diagonal. None if all hear all."""
     from scipy.spatial import KDTree
 
     from emulator.networks.geometric import in_range
@@ -94,7 +89,7 @@ def _hidden(hearing: sparse.csr_array) -> Floats:
 
 
 def _slots(hearing: sparse.csr_array) -> int:
-    """How many slots give any two members of a neighbourhood different ones.
+    """Count the slots of a greedy schedule in which no two nodes of a neighbourhood share one.
 
     Each node takes the first that is free, and those that hear the most choose first.
     """

@@ -28,7 +28,7 @@ class Airtime(NamedTuple):
     sending: Any
     """For how long the sender transmits."""
     answering: Any
-    """For how long the receiver does; or on a schedule, for how long it is awake."""
+    """For how long the receiver transmits; or on a schedule, for how long it is awake."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,7 +39,7 @@ class Medium(Framing):
     """On a schedule: how many slots pass until a node has its next."""
     hearers: Ints
     heard: Ints
-    """With `hearers`, which ascend: all pairs in range, a node and itself too. Empty if all are."""
+    """With `hearers` (sorted), the pairs in range, including self-pairs. Empty if all hear all."""
     hidden: Floats
     """Per neighbourhood: the share of pairs of its centre's neighbours that are out of range."""
 
@@ -57,7 +57,7 @@ class Medium(Framing):
 
     @cached_property
     def sizes(self) -> Ints:
-        """Of each queue: how many nodes may join it."""
+        """How many nodes may join each queue."""
         return np.bincount(self.memberships[1])
 
     def airtime(self, bits: Any, bandwidth: Any, attempts: Any = 1) -> Airtime:

@@ -73,7 +73,7 @@ class LinkTable:
         return bool(self.latency.any()) or self.limited or self.computes
 
     def transfer(self, bits: Floats | float) -> Transfer:
-        """What a message of this size takes on each link, if that is its only one."""
+        """The time that a message of this size takes on each link, if that is otherwise idle."""
         if self.drops_packets:
             return transfer(bits, self.latency, self.bandwidth, self.packet_loss)
         never = np.broadcast_to(0.0, self.latency.shape)
@@ -89,7 +89,7 @@ class LinkTable:
         return self.medium.airtime(bits, self.bandwidth, attempts / (1 - self.packet_loss))
 
     def refuse_idle_loss(self) -> None:
-        """For protocols that resend: loss can only cost time, so the link must take some."""
+        """Refuse loss on links that take no time, where sending again would cost nothing."""
         instant = (self.latency == 0) & np.isinf(self.bandwidth) & np.isinf(self.uplink)
         if self.loss.any() and instant[self.loss > 0].all():
             raise InputError(

@@ -15,16 +15,16 @@ _SEGMENT_BITS = 8 * 1448
 _WINDOW = 0.8
 """C, fitted to Linux's CUBIC. It is below the 1.2 of an endless stream, as messages end."""
 _STALL = 2
-"""In round trips: a probe for the lost tail, and its repeat."""
+"""The length of a stall in round trips: a probe for the lost tail, and its repeat."""
 
 
 class Transfer(NamedTuple):
     sending: Floats
-    """From the first bit's leaving to the last's."""
+    """The time from sending the first bit to sending the last."""
     risk: Floats
     """The chance of a stall."""
     stall: Floats
-    """How long one lasts."""
+    """The length of a stall."""
 
 
 def transfer(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ def assemble(
     directed: bool | None = None,
     keep_directions: bool = False,
 ) -> Graph:
-    """The graph with an edge for each listed pair.
+    """Build the graph with an edge for each listed pair.
 
     `attributes` have an entry a pair: floats with NaN for a gap, or objects from `as_attribute`.
     A link takes the attributes of the first pair listed in its direction, or else the other way.
@@ -63,8 +64,16 @@ def assemble(
 
 
 def as_attribute(values: Iterable[object]) -> Array:
-    """Values as link attributes hold them: a float if it is a number, else text, or None."""
+    """Convert values to a link attribute: numbers to floats, gaps to None, the rest to text."""
     return np.array([_plain(value) for value in values], dtype=object)
+
+
+def as_attributes(
+    rows: Sequence[Mapping[Any, Any]], defaults: Mapping[str, Any]
+) -> dict[str, Array]:
+    """Turn a dictionary for each edge into an array for each attribute."""
+    keys = dict.fromkeys(chain(defaults, *rows))
+    return {str(k): as_attribute(row.get(k, defaults.get(k)) for row in rows) for k in keys}
 
 
 def _plain(value: object) -> float | str | None:
@@ -114,12 +123,7 @@ def from_networkx(
     index = {node: number for number, node in enumerate(nodes)}
     edges = list(source.edges(data=True))
     ends = np.array([(index[a], index[b]) for a, b, _ in edges], dtype=np.int64).reshape(-1, 2)
-    defaults = _defaults(source, "edge_default")
-    keys = dict.fromkeys(defaults) | {key: None for *_, data in edges for key in data}
-    attributes = {
-        str(key): as_attribute(data.get(key, defaults.get(key)) for *_, data in edges)
-        for key in keys
-    }
+    attributes = as_attributes([data for *_, data in edges], _defaults(source, "edge_default"))
     graph = assemble(
         place, names, ends[:, 0], ends[:, 1], attributes, source.is_directed(), keep_directions
     )

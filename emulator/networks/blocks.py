@@ -70,7 +70,7 @@ def _draw_edges(
 
 
 def _successes(trials: int, probability: float, rng: np.random.Generator) -> Ints:
-    """Which of many independent trials succeed, by drawing the gaps between successes."""
+    """Draw the indices of the successes among independent trials, from their geometric gaps."""
     found, last = [np.empty(0, dtype=np.int64)], -1
     while probability > 0 and last < trials - 1:
         expected = (trials - 1 - last) * probability

@@ -28,10 +28,10 @@ from emulator.scenario.units import DURATION, LENGTH
 
 Roles = tuple[str, ...]
 Stated = Mapping[Any, Column]
-"""A scenario's `columns`: the column of each role that it names."""
+"""A scenario's `columns` key: the column of each role that it names."""
 
 LARGEST_NUMBER = 1e11
-"""Larger than any place in metres or Unix time in seconds, but not than one in milliseconds."""
+"""A limit that admits places in metres and Unix times in seconds, but not in milliseconds."""
 _SPREADSHEET_DAYS = 32_874, 54_789  # 1990 and 2050
 _TIMES = ("time", "start", "end", "duration")
 _UNITS = {
@@ -206,7 +206,7 @@ def has_headings(table: Table, headings: Iterable[str]) -> bool:
 
 
 def headings_for(roles: Iterable[str], stated: Stated | None) -> list[str]:
-    """The words by which `read_table` knows a header with these roles."""
+    """The headings by which `read_table` recognises a header with these roles."""
     given = [column for column in (stated or {}).values() if isinstance(column, str)]
     return [*given, *(heading for role in roles for heading in HEADINGS.get(role, ()))]
 
@@ -218,7 +218,7 @@ def _could_be_days(times: Floats) -> bool:
 
 
 def _locate(table: Table, column: Column, units: Units, key: str) -> tuple[int, str | None]:
-    """A column that the scenario names, and its unit. The name may add one, as in `t (ms)`."""
+    """Find a column that the scenario names, and its unit, which may be added as in `t (ms)`."""
     unit = None
     if isinstance(column, str) and table.find(column) is None:
         name, unit = split_unit(column, units)

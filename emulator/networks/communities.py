@@ -18,7 +18,7 @@ from emulator.networks.ids import as_ids, number_ids, places_of, rows_of_nodes
 
 _ROLES = ("id", "community")
 _LABEL_HEADINGS = ("label", "value")
-"""These mean a community only in a file of labels."""
+"""Headings that mean a community, but only in a file of labels."""
 _USUAL_ATTRIBUTES = (*COMMUNITIES, "gt", "value")
 
 
@@ -40,8 +40,7 @@ def label_from_file(graph: Graph, path: Path, stated: Stated | None) -> Graph:
     table = read_table(path, headings=[*headings_for(_ROLES, stated), *_LABEL_HEADINGS])
     if table.width < 2:
         raise table.error(0, "needs two columns, a node and its label")
-    words = table.header is None and table.rows > 1 and np.isinf(table.values[0]).all()
-    if words and (places_of(table.cells(0), graph.names) < 0).all():
+    if table.may_have_header and (places_of(table.cells(0), graph.names) < 0).all():
         table = table.with_header()
     columns = find_columns(table, _ROLES, stated, "network.columns")
     if "community" not in columns and (label := table.find(*_LABEL_HEADINGS)) in columns.unused:
@@ -78,7 +77,7 @@ def label_from_attribute(graph: Graph, data: Sequence[Mapping[str, Any]], key: s
 
 
 def _find_attribute(data: Sequence[Mapping[str, Any]]) -> str | None:
-    """A usual attribute that all nodes have, and that really groups them."""
+    """Find a node attribute with a usual name for communities, which divides the nodes."""
     keys = {str(key).lower(): key for key in data[0]}
     for key in (keys[usual] for usual in _USUAL_ATTRIBUTES if usual in keys):
         labels = [_label(entry.get(key)) for entry in data]

@@ -15,7 +15,7 @@ from emulator.files.numbers import UnevenRowsError
 from emulator.files.reading import line_error
 from emulator.files.table import Table
 from emulator.files.table_files import read_table, table_text
-from emulator.networks.assembly import as_attribute, assemble
+from emulator.networks.assembly import as_attribute, as_attributes, assemble
 from emulator.networks.columns import ColumnRoles, Stated, find_columns, has_headings, headings_for
 from emulator.networks.graph import Graph
 from emulator.networks.headings import PLAIN_ENDS
@@ -80,8 +80,8 @@ def _find_ends(table: Table, stated: Stated | None, ask: bool = False) -> tuple[
     if only_two or (columns.positional and not is_date(table.cells(0)[0])):
         columns = columns.having(**dict(zip(END_ROLES, columns.unused, strict=False)))
     ids = node_ids(table, *(columns[role] for role in columns.choose(END_ROLES)))
-    words = table.header is None and table.rows > 1 and np.isinf(table.values[0]).all()
-    if words and {*ids[0]}.isdisjoint(ids[1:].flat):  # A name comes again; a heading does not.
+    # A name comes again in later rows, and a heading does not.
+    if table.may_have_header and {*ids[0]}.isdisjoint(ids[1:].flat):
         return _find_ends(table.with_header(), stated, ask=True)
     return columns, ids
 
@@ -120,7 +120,7 @@ def _could_list_neighbours(table: Table) -> bool:
 
 
 def _check_numbered_header(table: Table) -> list[str]:
-    """Asks about a first row `0,1`, unless the rows are sorted, so that this edge would lead."""
+    """Refuse a first row `0,1` that may be pandas' header, unless the rows are sorted."""
     pairs = table.values[:, :2]
     if table.width == 2 and (np.sort(pairs[1:], axis=1) == (0, 1)).all(axis=1).any():
         return []  # The edge is there either way.
@@ -193,8 +193,7 @@ def _other_columns(columns: ColumnRoles) -> dict[str, Array]:
 def _dictionaries(table: Table, text: str) -> dict[str, Array]:
     lines = text.split("\n")
     rows = [_dictionary(table.path, line, lines[line - 1]) for line in table.lines.tolist()]
-    keys = {key: None for row in rows for key in row}
-    return {str(key): as_attribute(row.get(key) for row in rows) for key in keys}
+    return as_attributes(rows, {})
 
 
 def _dictionary(path: Path, line: int, row: str) -> dict[Any, Any]:

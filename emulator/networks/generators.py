@@ -18,7 +18,7 @@ from emulator.networks.limits import check_size, draws_allowed
 from emulator.scenario.networks import Generated
 
 MOST_GENERATED_EDGES = 5_000_000
-"""networkx holds an edge in some hundreds of bytes."""
+"""A lower limit than for other graphs, as networkx takes hundreds of bytes for an edge."""
 MOST_PAIRS_TRIED = 200_000_000
 _NOT_FOR_USERS = {"create_using", "backend", "backend_kwargs"}
 _SLOWNESS = 20
@@ -213,7 +213,7 @@ def _check_size(name: str, call: inspect.BoundArguments) -> GraphSize:
 
 
 def _amount(value: Any) -> Any:
-    """A number as a float, which overflows where an integer would grow without end."""
+    """Convert an argument to a float, so that a size formula overflows instead of growing."""
     if isinstance(value, str) or (isinstance(value, float) and not math.isfinite(value)):
         raise TypeError(f"{value!r} is not a number")
     return float(value) if isinstance(value, int) else value

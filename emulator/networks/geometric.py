@@ -21,7 +21,7 @@ from emulator.networks.places import GLOBE, PLACE_ROLES, PLANE, read_places
 from emulator.scenario.networks import Geometric, Positions
 
 _SLACK = 1 + 1e-12
-"""Nodes exactly one range apart stay neighbours, whatever the rounding of their coordinates."""
+"""A margin on the range, so that rounding does not part nodes exactly one range apart."""
 _ROLES = (*PLACE_ROLES, "id", "community")
 
 

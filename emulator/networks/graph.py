@@ -20,7 +20,7 @@ class Graph:
     """
 
     adjacency: sparse.csr_array
-    """Symmetric, with sorted indices and 1.0 for every link."""
+    """The symmetric adjacency matrix, with sorted indices and 1.0 for every link."""
     names: Sequence[int | str]
     """The user's id of each node."""
     communities: Ints | None = None

@@ -44,7 +44,7 @@ def number_ends(ids: Array, bipartite: bool) -> tuple[list[int | str], Ints]:
 
 
 def places_of(wanted: Iterable[object], among: Iterable[object]) -> Ints:
-    """Where each wanted id stands among the others, or -1. The id 7 is also the id "7"."""
+    """The index of each wanted id among the others, or -1. The id 7 equals the id "7"."""
     place = {str(name): index for index, name in enumerate(among)}
     return np.array([place.get(str(name), -1) for name in wanted], dtype=np.int64)
 

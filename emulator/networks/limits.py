@@ -27,5 +27,5 @@ def draws_allowed(work: float) -> int:
 
 
 def is_hopeless(chance: float, draws: int) -> bool:
-    """Whether drawing is not worth the wait, if one draw is connected with this chance."""
+    """Whether so many draws are unlikely to give a connected graph, at this chance for each."""
     return chance * draws < 0.01

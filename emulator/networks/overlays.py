@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from emulator.arrays import Ints
+from emulator.errors import InputError
 from emulator.networks.directions import with_directions
 from emulator.networks.graph import Graph, adjacency_from_edges
 from emulator.networks.topology import Topology, fixed_topology
@@ -13,9 +14,11 @@ SERVER = "server"
 
 
 def star(graph: Graph) -> Topology:
-    """Every node has a link to a further one, the server, which is a community of its own."""
+    """Link every node to an added node, the server, which is a community of its own."""
     if graph.names[-1] == SERVER and graph.nodes > 1:  # As in the network that a run has stored.
         graph = without_server(replace(graph, has_server=True))
+    if SERVER in graph.names:
+        raise InputError(f"network: a node is called {SERVER}, as is the method's own; rename it")
     clients, names = np.arange(graph.nodes), [*map(str, graph.names), SERVER]
     star = relinked(graph, graph.nodes + 1, clients, np.full(graph.nodes, graph.nodes))
     star = replace(star, names=names, positions=None, source_rows=None, has_server=True)
@@ -36,7 +39,7 @@ def without_server(graph: Graph) -> Graph:
 
 
 def ring(graph: Graph) -> Topology:
-    """Each node sends to the next, in the order of their ids."""
+    """Link the nodes into a directed ring, in the order of their ids."""
     nodes = np.arange(graph.nodes)
     ring = relinked(graph, graph.nodes, nodes, np.roll(nodes, 1))
     forwards = (ring.senders + 1) % graph.nodes == ring.receivers
@@ -46,7 +49,7 @@ def ring(graph: Graph) -> Topology:
 
 
 def relinked(graph: Graph, nodes: int, first: Ints, second: Ints) -> Graph:
-    """The same names and communities, with other edges."""
+    """A copy of the graph with other edges, and without link attributes or directions."""
     graph = with_directions(graph, np.ones(0, bool))
     return replace(graph, adjacency=adjacency_from_edges(nodes, first, second), link_attributes={})
 

@@ -23,7 +23,7 @@ _ROLES = ("source", "target", "latency")
 
 class LinkValues(NamedTuple):
     values: Floats
-    """For each link; NaN where neither direction is known."""
+    """One value for each link, or NaN where neither direction is known."""
     heading: str = ""
     unit: str | None = None
     """The unit that the heading states."""

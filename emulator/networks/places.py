@@ -28,7 +28,7 @@ class Projection:
     """The plane that touches the earth at the middle of some places."""
 
     middle: Floats
-    """In metres from the earth's centre."""
+    """The point of contact, in metres from the earth's centre."""
     axes: Floats
     """The directions of east and north there, as columns."""
 
@@ -71,7 +71,7 @@ class Places(NamedTuple):
         return projection.flatten(self.coordinates, error), projection
 
     def on(self, projection: Projection | None, source: object) -> NDArray[np.complex128]:
-        """As x + iy on the map of a network, whose own places must be of the same kind."""
+        """Convert to x + iy on a network's map. Both must be in degrees, or both in metres."""
         if self.in_degrees != bool(projection):
             wanted = "latitude and longitude" if projection else "x and y"
             raise InputError(f"{source}: the network's places are {wanted}; give these as such too")
@@ -89,7 +89,7 @@ def read_places(columns: ColumnRoles, radio_range: float) -> Floats:
 
 
 def places_in(columns: ColumnRoles, *others: str) -> Places:
-    """The places of a table, which must also have the `others` roles."""
+    """Read the places of a table, which must also have columns for the `others` roles."""
     table = columns.table
     if "x" in columns.choose((*others, *PLANE), (*others, *GLOBE)):
         metres = table.numbers([columns[axis] for axis in PLANE]) * [*map(columns.scale, PLANE)]

@@ -23,10 +23,10 @@ _LARGEST = 1e100
 
 @dataclass(frozen=True, eq=False)
 class Readings:
-    """A row for each reading, in order of time."""
+    """Sensor readings, one a row, in order of time."""
 
     round: Ints
-    """The first that knows of it."""
+    """The first round in which the reading is known."""
     node: Ints
     value: Floats
 
@@ -60,7 +60,7 @@ class Readings:
         return cls(rounds, node[kept], value[kept])
 
     def series(self, nodes: int, rounds: int) -> Floats:
-        """A row a node, and a column a round. A node's first reading also holds before it."""
+        """The readings as a matrix of nodes by rounds. A node's first one also holds before it."""
         early = np.flatnonzero(self.round <= rounds)
         latest = np.zeros((nodes, rounds + 1), np.int64)
         latest[:, 0] = np.unique(self.node, return_index=True)[1]
@@ -77,7 +77,7 @@ def _by_rows(columns: ColumnRoles, names: Sequence[int | str]) -> tuple[Ints, Fl
 
 
 def _by_columns(columns: ColumnRoles, names: Sequence[int | str]) -> tuple[Ints, Floats]:
-    """Headings name the nodes. Without any, the columns are in the nodes' order."""
+    """Read a table with a column for each node, by its heading or else in the nodes' order."""
     table, unused = columns.table, columns.unused
     headings = [_as_id(table.header[each]) for each in unused] if table.header else None
     node = None if headings is None else places_of(headings, names)
@@ -89,6 +89,6 @@ def _by_columns(columns: ColumnRoles, names: Sequence[int | str]) -> tuple[Ints,
 
 
 def _as_id(heading: str) -> int | str:
-    """A spreadsheet may write the id 7 as 7.0."""
+    """The node id in a heading, where a spreadsheet may have written 7 as 7.0."""
     whole = is_number(heading) and not heading.isdecimal() and to_number(heading).is_integer()
     return int(to_number(heading)) if whole else heading

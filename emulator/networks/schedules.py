@@ -22,7 +22,7 @@ class Timetable:
     first: Ints
     last: Ints
     cycle: int = 0
-    """After this many rounds the table starts again, unless it is 0."""
+    """The number of rounds after which the table repeats, or 0 if it never does."""
 
     def active(self, step: int) -> Ints:
         """The keys of this round's links, ascending."""
@@ -46,7 +46,7 @@ class RandomRegular:
 
     @classmethod
     def of(cls, nodes: int, degree: int, seed: int) -> Self:
-        """For a scenario's seed, which may be too long for the wire."""
+        """Derive the schedule from a scenario's seed, which may be too long for the wire."""
         return cls(nodes, degree, int(generator(seed, "network").integers(2**63)))
 
     def active(self, step: int) -> Ints:
@@ -60,12 +60,12 @@ class RandomRegular:
 
     @property
     def keys(self) -> Ints:
-        """Those of all links that may be up."""
+        """The keys of all links that may ever be up."""
         return np.flatnonzero(~np.eye(self.nodes, dtype=bool))
 
 
 def _regular_edges(nodes: int, degree: int, random: np.random.BitGenerator) -> Ints:
-    """A key for each edge. Stubs are paired at random, and those of loops and repeats again.
+    """Draw a random regular graph as edge keys, pairing stubs until no loop or repeat is left.
 
     It uses raw bits, which unlike NumPy's shuffles are promised to be alike in all its versions.
     """

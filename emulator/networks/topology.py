@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from emulator.arrays import Floats, Ints
 from emulator.errors import InputError
 from emulator.networks.build import build_graph
 from emulator.networks.contacts.build import build_contacts
@@ -26,7 +25,7 @@ from emulator.scenario.schema import AnyNetwork
 
 @dataclass(frozen=True, eq=False)
 class Topology:
-    """With a graph alone, all links are always up, in both directions."""
+    """A graph and its schedule or contacts. With neither, all links are always up both ways."""
 
     graph: Graph
     schedule: Schedule | None = None
@@ -36,7 +35,7 @@ class Topology:
     contacts: ContactPlan | None = None
     """When moving nodes can reach each other."""
     zone: Zone | None = None
-    """Where they must be for a contact to count."""
+    """The zone in which a contact counts, if there is one."""
     period: float = 0
     """Among moving nodes: the time that counts as a round."""
     rounds: int | None = None
@@ -93,7 +92,7 @@ def build_topology(
     period: float | None,
     rounds: Callable[[MobilityNetwork, float], int],
 ) -> Topology:
-    """Motion is generated for as many `rounds` as are asked for, and a recording is read whole.
+    """Build the topology. Motion is generated for `rounds`, and a recording is read whole.
 
     Without a `period`, a round among moving nodes is the mean time between a node's contacts.
     """
@@ -126,6 +125,7 @@ def fixed_topology(graph: Graph) -> Topology:
 
 def _exponential(network: Exponential) -> Topology:
     nodes, hops = network.nodes, (network.nodes - 1).bit_length()
+    check_size("network.nodes", nodes, hops * nodes)
     hop, senders = np.divmod(np.arange(hops * nodes), nodes)
     receivers = (senders + 2**hop) % nodes
     graph = Graph(adjacency_from_edges(nodes, senders, receivers), range(nodes))
@@ -150,23 +150,9 @@ def round_graph(schedule: RandomRegular, step: int) -> Graph:
 
 
 def time_between_contacts(network: MobilityNetwork) -> float:
-    """As if nodes were spread evenly, which is close enough for a unit of time."""
+    """Estimate the mean time between a node's contacts, as if nodes were spread evenly."""
     swept = 8 / math.pi * network.range * network.speed
     return _rounded(network.side**2 / (swept * (network.nodes - 1)))
-
-
-def rounds_in_contact(
-    first: Ints, second: Ints, start: Floats, end: Floats, needed: Floats, period: float, nodes: int
-) -> Timetable:
-    """A link is up in each round during which its contact lasts for the `needed` time."""
-    begins = np.maximum(np.ceil((start + needed) / period), start // period + 1).astype(np.int64)
-    ends = np.maximum(np.floor((end - needed) / period) + 1, 0).astype(np.int64)
-    ends -= (ends - 1) * period >= np.maximum(end, np.nextafter(start, np.inf))
-    usable = np.flatnonzero((np.minimum(end - start, period) >= needed) & (begins <= ends))
-    usable = usable[np.argsort(begins[usable], kind="stable")]
-    pairs = np.column_stack([first, second]).astype(np.int64)[usable]
-    keys = (pairs * nodes + pairs[:, ::-1]).ravel()
-    return Timetable(keys, begins[usable].repeat(2), ends[usable].repeat(2))
 
 
 def _rounded(seconds: float) -> float:

@@ -8,7 +8,7 @@ from emulator.errors import InputError
 from emulator.links.table import LinkTable
 from emulator.methods.base import Method
 from emulator.networks.contacts.plan import ContactPlan
-from emulator.networks.topology import Topology, rounds_in_contact
+from emulator.networks.topology import Topology
 from emulator.results.measurement import Measurement
 from emulator.results.wording import duration, rounded
 from emulator.runtime.job import Job
@@ -21,7 +21,7 @@ from emulator.theory.seconds import mean_delays
 _LONG_SILENCE = 60.0
 _PAUSES = 256
 _PAUSE_SHARE = 0.25
-"""The most that pauses add to the time that is paced."""
+"""The largest share by which pauses lengthen the paced time."""
 _SHORTEST_WAIT = 10.0
 """Real seconds that a run lasts if the user sets no speed, unless it has too much to do."""
 _CONTACTS_A_SECOND = 1000
@@ -65,7 +65,7 @@ def why_ended(setup: Setup) -> str:
 
 
 def remaining(setup: Setup, task: Task, run: Measurement) -> Findings:
-    """How many nodes the results are of. Only those that are there have their models scored."""
+    """Count the nodes that the results cover. Only those present have their models scored."""
     scored = run.counted & setup.present(run.verdict.step)
     if not scored.any():
         setup.notes.append("Nobody is there at the end, so the results are of nodes yet to come.")
@@ -74,7 +74,7 @@ def remaining(setup: Setup, task: Task, run: Measurement) -> Findings:
 
 
 def over_contacts(job: Job, method: Method, prediction: Findings) -> Job:
-    """An event protocol is told of each contact. A round protocol gets the links of each round."""
+    """Add the contacts to a job: as events for an event protocol, or as each round's links."""
     setup, settings, script = method.setup, job.settings, job.faults
     usable, links = setup.topology.usable_contacts, setup.contact_links
     assert usable
@@ -92,21 +92,14 @@ def over_contacts(job: Job, method: Method, prediction: Findings) -> Job:
     if not settings.in_rounds:
         return replace(job, contacts=links)
     _check_period(method, settings.period)
-    meetings = (
-        links.first,
-        links.second,
-        links.start,
-        links.end,
-        links.exchange_times(method.costs.bits),
-    )
-    schedule = rounds_in_contact(*meetings, settings.period, setup.graph.nodes)
+    schedule = links.timetable(method.costs.bits, settings.period, setup.graph.nodes)
     # The schedule has the faults in it, so the engines need only know who has crashed.
     crashes = script and replace(script, links=np.zeros_like(script.links))
     return replace(job, schedule=schedule, faults=crashes)
 
 
 def _check_period(method: Method, period: float) -> None:
-    """A round lasts one period, which must hold its computing and the quickest exchange."""
+    """Refuse a period that is too short for a round's computing and its quickest exchange."""
     links = method.setup.links
     takes = (
         mean_delays(links, 2 * method.costs.bits).min()
@@ -120,7 +113,7 @@ def _check_period(method: Method, period: float) -> None:
 
 
 def _settle_speed(method: Method, usable: ContactPlan, lasts: float, silences: Silences) -> None:
-    """Contacts span hours or days, so real time would be a poor default."""
+    """Choose `runtime.speed` if it is not set. Contacts span hours, too long for real time."""
     setup, runtime = method.setup, method.setup.scenario.runtime
     if "speed" in runtime.model_fields_set:
         return

@@ -28,7 +28,7 @@ class EnergyPlan:
         return {"energy": powers | {"battery_j": self._battery}}
 
     def predict(self, predicted: Values) -> Findings:
-        """For a run of the predicted rounds and seconds."""
+        """Predict the energy of a run with the predicted rounds and seconds."""
         rounds, time = predicted.get("rounds"), predicted.get("time_s")
         radio = self._expected_radio(rounds) if rounds and time else None
         if radio is None or not (rounds and time):
@@ -65,7 +65,7 @@ class EnergyPlan:
         return States.seconds(radio, lasts, setup.links.medium), lasts
 
     def _account(self, section: str, seconds: States, lasts: Floats) -> Findings:
-        """A server is taken to run on the mains."""
+        """Sum up the energy. A server has mains power, and is never the hungriest node."""
         graph, joules = self._setup.graph, seconds.joules(self._powers)
         hungriest = int(joules[: graph.clients].argmax())
         draw = (joules / np.where(lasts > 0, lasts, np.inf))[: graph.clients].max()

@@ -87,7 +87,7 @@ class FaultPlan:
         return found
 
     def _follow(self, patience: float) -> Findings:
-        """Follow the script. Nodes that it parts for good may still agree before it does."""
+        """Predict the run under the fault script. Nodes may agree before it parts them for good."""
         method, script, notes = self._method, self._script, self._setup.notes
         try:
             if own := method.predict_under_faults():
@@ -136,7 +136,7 @@ class FaultPlan:
     # How long the nodes get to agree
 
     def last_step(self, stop: StopRule) -> int:
-        """A generous limit: what the run had without faults, stretched, after the last change."""
+        """A generous round limit: the last fault's step, plus the fault-free limit stretched."""
         stretch = 1 / 3 if self.apart else self._cuts_slowing() * self._refusals_slowing()
         settled = max(self._last_change(stop.epsilon or 1), stop.watch_from)
         return settled + math.ceil((stop.last_step - stop.watch_from) * stretch)
@@ -149,7 +149,7 @@ class FaultPlan:
         return Graph(adjacency[kept][:, kept], kept.tolist())
 
     def _cuts_slowing(self) -> float:
-        """A node keeps the weight of lost links, and churn leaves a link up while both ends are."""
+        """Estimate the factor by which lasting cuts and churn slow the mixing down."""
         graph, remaining, script = self._setup.graph, self._remaining, self._script
         if not remaining.edges:
             return 1
@@ -159,7 +159,7 @@ class FaultPlan:
         return max(1, gap / (gap_left * weight_left)) / present**2
 
     def _refusals_slowing(self) -> float:
-        """On slower links, an event protocol's nodes are busy longer, and both must be free."""
+        """Estimate how much slower links delay an event protocol, whose nodes are busy longer."""
         if not (period := self._method.period):
             return 1
         delays = [
@@ -191,7 +191,7 @@ class FaultPlan:
         return min(filter(None, lengths))
 
     def _round_length(self, links: LinkTable) -> float:
-        """Where theory cannot tell, rounds are no quicker than one message that is passed on."""
+        """A round's length, or where theory cannot tell, one message's time as a lower bound."""
         if (length := self._method.timing.round_length(links)) is not None:
             return length
         return float(mean_delays(links, self._method.costs.bits).mean() + links.compute.mean())

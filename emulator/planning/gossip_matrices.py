@@ -6,7 +6,6 @@ from scipy import sparse
 from emulator.arrays import Floats, Ints
 from emulator.links.faults import Faults
 from emulator.methods.patterns import Pattern
-from emulator.networks.topology import rounds_in_contact
 from emulator.randomness import generator
 from emulator.tasks.base import Setup
 
@@ -19,9 +18,7 @@ class GossipMatrices:
         self._graph, self._pattern, self._round_length = graph, pattern, round_length
         self._schedule, self._keys = topology.schedule, graph.link_keys
         if topology.contacts:
-            met = setup.contact_links
-            meetings = met.first, met.second, met.start, met.end, met.exchange_times(bits)
-            self._schedule = rounds_in_contact(*meetings, topology.period, graph.nodes)
+            self._schedule = setup.contact_links.timetable(bits, topology.period, graph.nodes)
         self._faults: Faults | None = None
         if setup.faults and setup.cuts:
             self._faults = Faults(setup.faults, graph.receivers, graph.senders, setup.scenario.seed)
@@ -61,10 +58,9 @@ class GossipMatrices:
         return matrix.toarray() if matrix.nnz > nodes**2 / 20 else matrix.tocsr()
 
     def _links(self, step: int, turn: int) -> Ints:
-        """Those that are up; or one of them for each receiver, if nodes meet in pairs."""
-        links = np.arange(len(self._keys))
-        if self._schedule:
-            links = self._keys.searchsorted(self._schedule.active(step))
+        """The links that are up in a round, or one for each receiver if nodes meet in pairs."""
+        keys, schedule = self._keys, self._schedule
+        links = keys.searchsorted(schedule.active(step)) if schedule else np.arange(len(keys))
         if not self._partners:
             return links
         links = generator(0, "partners", step, turn).permutation(links)

@@ -48,7 +48,7 @@ def save_input(setup: Setup, task: Task, folder: Path) -> None:
 
 
 def refuse_changed_folder(folder: Path) -> None:
-    """A run's checkpoints hold only for the input and the release that made them."""
+    """Refuse to resume a run whose input or release has changed since its checkpoints."""
     try:
         made_by, stamps = json.loads((folder / CHECKPOINTS / _STAMPS).read_bytes())
     except (OSError, ValueError):
@@ -95,7 +95,7 @@ def _files(sections: dict[str, Any]) -> Iterator[Path]:
 
 
 def _leaves(value: Any) -> Iterator[Any]:
-    """The values in a scenario's sections. Those under `runtime` decide no result."""
+    """Yield the values in a scenario's sections, apart from `runtime`, which decides no result."""
     if isinstance(value, dict | list | tuple):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _leaves(item) if key != "runtime" else ()
@@ -117,7 +117,7 @@ def _save_contacts(contacts: ContactPlan, folder: Path) -> None:
 
 
 def _arrays_to_files(value: Any, folder: Path, name: str) -> Any:
-    """Arrays that came from Python are stored beside the scenario, which then names them."""
+    """Save the scenario's arrays as .npy files beside it, and put their names in their place."""
     if isinstance(value, np.ndarray):
         np.save(folder / f"{name}.npy", value, allow_pickle=False)
         return f"{name}.npy"

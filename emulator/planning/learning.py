@@ -23,7 +23,7 @@ from emulator.theory.modes import DENSE_NODES
 
 _HARMFUL_DRIFT = 0.6
 _MOST_WORK = 3e8
-"""In links that are followed for a round each."""
+"""The limit on the work of predicting the drift, in links times rounds."""
 _ROUND_OVERHEAD = 10_000
 _LOST_CLASS = 0.5
 
@@ -142,7 +142,7 @@ class LearningTheory:
 def drifts_of(
     pull: Pull, rounds: Ints, setup: Setup, pattern: Pattern, bits: float, round_length: float
 ) -> Floats:
-    """After each of these rounds, among the nodes that will survive."""
+    """The drift after each of these rounds, among the honest nodes that survive."""
     mix = GossipMatrices(setup, pattern, bits, round_length)
     counted = (setup.survivors & ~setup.byzantine())[: setup.graph.clients]
     counted |= not counted.any()

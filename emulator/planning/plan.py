@@ -41,7 +41,7 @@ from emulator.tasks.training import Training
 from emulator.theory.airtime import Load
 
 _OVERLOAD = 1.25
-"""Nodes that wait for answers just fill the air, which theory may take for a little more."""
+"""The load on the medium above which to warn. Theory may put a full medium a little above 1."""
 
 
 def plan(scenario: Scenario, graph: Graph | None = None, thorough: bool = False) -> "Plan":
@@ -79,7 +79,7 @@ def set_up(scenario: Scenario, graph: Graph | None = None, thorough: bool = Fals
 
 
 def _check_needs(needs: Needs, setup: Setup) -> None:
-    """The one place where a combination is refused."""
+    """Refuse a topology or faults that the method's `needs` rule out."""
     topology, kind = setup.topology, setup.scenario.protocol.kind
     returning = setup.faults and (setup.faults.cuts & ~setup.faults.lasting_cuts).any()
     for reason, unmet, key, need in (
@@ -122,7 +122,7 @@ class Plan:
 
     @property
     def scenario(self) -> Scenario:
-        """With the keys filled in that depend on the input."""
+        """The scenario, with the keys that depend on the input filled in."""
         return self.setup.scenario
 
     @property
@@ -130,14 +130,14 @@ class Plan:
         return self.setup.graph
 
     def summary(self, *parts: Sections, **top: object) -> Summary:
-        """The input as it was read, and these sections."""
+        """Build the summary from a description of the input and these sections."""
         setup, described = self.setup, self._describe()
         notes = [*setup.warnings, *setup.notes]
         return summarize(self.task.name, self.scenario.seed, notes, described, *parts, **top)
 
     @cached_property
     def prediction(self) -> Findings:
-        """`predicted`, and whatever else theory says."""
+        """All that theory says: the section `predicted`, and any further sections and tables."""
         found = self.faults.predict(self._undisturbed) if self.faults else self._undisturbed
         if self.energy:
             found |= self.energy.predict(found.sections["predicted"])
@@ -189,7 +189,7 @@ class Plan:
         return models if run.counted.all() else np.where(run.counted[:, None], models, np.nan)
 
     def evaluate(self, run: Measurement) -> Findings:
-        """What a run shows whose hosts gave their final state."""
+        """Score a run whose hosts gave their final state."""
         found = self.task.evaluate(run, run.counted)
         found |= self.method.conclude(run, found.sections)
         if self.graph.edges and run.verdict.step and not run.traffic["messages"]:
@@ -227,7 +227,7 @@ class Plan:
             )
 
     def _set_curve(self, every: Time | None) -> None:
-        """An interval in seconds becomes rounds of the predicted length."""
+        """Set the learning curve's spacing. Seconds are converted to rounds of predicted length."""
         if not isinstance(self.task, Training):
             raise InputError(
                 f"evaluate: has no effect, as {self.method.spec.kind} has no learning curve here;"

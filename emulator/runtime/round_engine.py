@@ -15,7 +15,7 @@ import numpy as np
 from emulator.arrays import Array, Bools, Floats, Ints
 from emulator.errors import RunError
 from emulator.links.air import Air, demand, in_ticks
-from emulator.links.channels import Broadcast, Channel, Delivery, SeparateLinks
+from emulator.links.channels import Broadcast, Delivery, SeparateLinks
 from emulator.links.faults import Faults
 from emulator.protocols.rounds import Inbox, Message, Nodes, RoundProtocol
 from emulator.runtime import wire
@@ -49,7 +49,7 @@ class RoundEngine(Engine):
         if not (self._schedule and self._rewires):
             self.protocol.rewire(self._nodes)
         self._clocks = np.zeros(self._rows)
-        self._channel: Channel | None = None
+        self._channel: SeparateLinks | None = None
         if settings.shaped or self._table.random:
             resends = self.protocol.resends
             self._channel = SeparateLinks(self._table, layout.link_ids, settings.seed, resends)

@@ -84,6 +84,12 @@ def test_nodes_must_reach_each_other():
     assert (pair.graph.nodes, pair.topology.plain) == (2, True)
 
 
+def test_an_exponential_graph_beyond_the_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("emulator.machine.free_memory", lambda: 2**27)
+    with pytest.raises(InputError, match=r"network\.nodes: 1,700,000 edges would take"):
+        emulator.predict({"network": {"kind": "exponential", "nodes": 100_000}})
+
+
 def test_a_generator_is_drawn_until_strongly_connected():
     network = {"kind": "networkx", "generator": "gnp_random", "directed": True}
     graph = nx.DiGraph(arcs_of(network | {"args": {"n": 12, "p": 0.15, "directed": True}}))

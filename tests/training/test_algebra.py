@@ -88,6 +88,11 @@ def test_fedavg(share, clients):
     assert result.summary["traffic"]["messages"] == ROUNDS * 2 * clients
 
 
+def test_fedavg_refuses_a_client_with_the_servers_name():
+    with pytest.raises(emulator.InputError, match="a node is called server"):
+        plan(scenario("fedavg", nx.star_graph(["server", "a", "b"])))
+
+
 def test_fedavg_goes_on_without_a_crashed_client():
     faults = [{"kind": "crash", "nodes": [2], "at": "4 rounds"}]
     result, G, X = study("fedavg", sections={"faults": faults})

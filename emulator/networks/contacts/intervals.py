@@ -1,4 +1,4 @@
-"""Array operations on many owners' intervals at once."""
+"""Vectorized operations on time intervals, each with an owner such as a node or a pair."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -35,13 +35,13 @@ class Motion:
     area: tuple[complex, complex]
     """The lower left and upper right corners of the area."""
     projection: "Projection | None" = None
-    """What turned a file's degrees into metres."""
+    """The map projection, if the file's places were in degrees."""
 
     @classmethod
     def from_tracks(
         cls, tracks: Sequence[Track], duration: float, area: tuple[complex, complex]
     ) -> Self:
-        """Nodes that exist from 0 to the duration."""
+        """Build the motion of nodes that all exist from time 0 to the duration."""
         times = [np.concatenate(([0], times, [max(duration, times[-1])])) for times, _ in tracks]
         node = np.repeat(np.arange(len(tracks)), [len(each) for each in times])
         time = np.concatenate(times)
@@ -59,7 +59,7 @@ class Motion:
         onward: Bools,
         area: tuple[complex, complex],
     ) -> Self:
-        """Nodes go from each waypoint to the next if `onward` says so. Others last an instant."""
+        """Join waypoints by segments where `onward` is set. Other waypoints last an instant."""
         end, velocity = np.roll(time, -1), np.roll(point, -1)
         np.copyto(end, time, where=~onward)
         velocity -= point
@@ -109,7 +109,7 @@ class Motion:
 def time_within(
     radius: float, offset: Complexes, velocity: Complexes, start: Floats, end: Floats
 ) -> tuple[Ints, Floats, Floats]:
-    """Which points come within `radius` of zero between start and end, and from when to when.
+    """Find the moving points that come within `radius` of zero, with their entry and exit times.
 
     Each point is at `offset` at its start, so this solves |offset + velocity t| = radius.
     """

@@ -50,7 +50,7 @@ class _Recording(NamedTuple):
     time: Floats
     point: Complexes
     steps_a_gap: float | None = None
-    """As in `Samples`. None if the format's rule is that nodes stay."""
+    """As in `Samples`. None if the format has no absences."""
     bounds: Track | None = None
     """The file's own first and last time, with two corners of its area."""
     projection: Projection | None = None
@@ -74,10 +74,8 @@ class _Recording(NamedTuple):
 
 def read_movement(spec: MovementNetwork, until: float | None) -> ContactPlan:
     """The contacts of the recorded motion, with times counted from the file's first."""
-    path, (names, node, time, point, steps_a_gap, bounds, projection, notes) = (
-        spec.path,
-        _read(spec),
-    )
+    path = spec.path
+    names, node, time, point, steps_a_gap, bounds, projection, notes = _read(spec)
     if not 2 <= len(names) <= MOST_MOVING_NODES:
         raise InputError(
             f"{path}: needs between 2 and {MOST_MOVING_NODES:,} nodes, but has {len(names):,}"
@@ -111,7 +109,7 @@ def read_movement(spec: MovementNetwork, until: float | None) -> ContactPlan:
 
 
 def _onward(times: Sequence[Floats], gap: float | None, steps_a_gap: float) -> Bools:
-    """For each sample of one node after another: whether the node is there until its next."""
+    """Per sample, node after node: whether the node is present until its next sample."""
     if gap:
         gaps = np.full(len(times), gap)
     else:
@@ -179,8 +177,7 @@ def _read_bonnmotion(table: Table) -> dict[int, Track]:
         numbers = table.values[row, :length]
         if length % 3 or not np.isfinite(numbers).all():
             raise table.error(
-                row,
-                f"expected BonnMotion's `time x y` for each waypoint. {_IF_SAMPLES}",
+                row, f"expected BonnMotion's `time x y` for each waypoint. {_IF_SAMPLES}"
             )
         times, x, y = numbers.reshape(-1, 3).T
         if len(back := np.flatnonzero(np.diff(times) < 0)):
@@ -225,7 +222,7 @@ def _read_ns2(path: Path, text: str) -> dict[int, Track]:
 
 
 def _follow_ns2(path: Path, commands: list[_Command]) -> Track:
-    """Obeys one node's commands in order of time. Each one interrupts the move before it."""
+    """Turn one node's commands into its track. Each command interrupts the move before it."""
     start = {
         parts["axis"].upper(): float(parts["value"])
         for time, _, parts in commands

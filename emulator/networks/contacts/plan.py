@@ -35,7 +35,7 @@ class ContactPlan:
     presence: Visits | None = None
     """When each node exists, if nodes arrive and leave."""
     began: float = 0
-    """What a file's own clock reads at time 0."""
+    """The time on the file's own clock that becomes time 0."""
     communities: Ints | None = None
     """Each node's index into `community_names`."""
     community_names: Sequence[str] = ()
@@ -52,7 +52,7 @@ class ContactPlan:
         second: Ints,
         duration: float,
     ) -> Self:
-        """Takes intervals in any order and direction, and joins those of a pair that touch."""
+        """Build a plan from intervals in any order and direction, joining those that touch."""
         pair = np.minimum(first, second).astype(np.int64) * len(names) + np.maximum(first, second)
         distinct = first != second
         pair, start, end = unite(pair[distinct], start[distinct], end[distinct])
@@ -70,12 +70,12 @@ class ContactPlan:
 
     @property
     def node_time(self) -> float:
-        """For how long all nodes together exist."""
+        """The sum over all nodes of the time that they exist."""
         return self.presence.node_time if self.presence else self.nodes * self.duration
 
     @cached_property
     def graph(self) -> Graph:
-        """An edge for each pair that ever meets."""
+        """The graph with an edge for each pair that ever meets."""
         return Graph(
             adjacency_from_edges(self.nodes, self.first, self.second),
             self.names,
@@ -105,7 +105,7 @@ class ContactPlan:
         return early.attended(self.presence) if self.presence else early
 
     def attended(self, presence: Visits) -> Self:
-        """With nodes that exist only on these visits, unless all are there throughout."""
+        """A copy whose nodes exist only during these visits."""
         leave = np.minimum(presence.leave, self.duration)
         presence = replace(presence, leave=leave).select(presence.enter <= leave)
         whole = (presence.enter == 0) & (presence.leave == self.duration)

@@ -26,12 +26,12 @@ from emulator.scenario.contacts import MovementNetwork
 _SAMPLE = ("time", "id")
 ROLES = (*_SAMPLE, *PLACE_ROLES)
 _STEPS_A_GAP, STEPS_A_GAP_IN_SUMO = 5, 1.5
-"""SUMO misses no step, so a vehicle that skips one has been off the road."""
+"""Defaults of `Samples.steps_a_gap`. SUMO misses no step, so one skipped is an absence."""
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """A row for each position, in any order."""
+    """Sampled positions, one a row, in any order."""
 
     names: Sequence[int | str]
     node: Ints
@@ -40,7 +40,7 @@ class Samples:
     error: RowError
     notes: tuple[str, ...] = ()
     steps_a_gap: float = _STEPS_A_GAP
-    """A silence of more than so many of a node's usual steps is an absence."""
+    """A node counts as absent during a gap of more than this many of its usual steps."""
 
 
 def read_samples(table: Table, spec: MovementNetwork, ordered: bool) -> Samples:

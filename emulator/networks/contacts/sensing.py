@@ -21,7 +21,7 @@ class Sightings(NamedTuple):
     visit: Ints
 
     def nearest(self, most: int, eligible: Bools | None = None) -> "Sightings":
-        """For each event, at most so many of the visits. `eligible` has a flag for each visit."""
+        """Keep the `most` nearest visits of each event, among those flagged as `eligible`."""
         event, visit = (each if eligible is None else each[eligible[self.visit]] for each in self)
         near = np.arange(len(event)) - event.searchsorted(event) < most
         return Sightings(event[near], visit[near])

@@ -19,7 +19,7 @@ class Circle:
 
     @property
     def corners(self) -> Complexes:
-        """Of a polygon that looks the same."""
+        """The corners of a polygon that approximates the circle."""
         turns = np.arange(_CIRCLE_CORNERS) / _CIRCLE_CORNERS
         return self.centre + self.radius * np.exp(2j * np.pi * turns)
 
@@ -47,7 +47,7 @@ class Polygon:
         return bool(len(self._crossings(self.corners, self._sides, margin=1e-9)[0]))
 
     def contains(self, points: Complexes) -> Bools:
-        """A ray to the east from a point inside passes an odd number of sides."""
+        """Test points by ray casting: a ray from a point inside crosses an odd number of sides."""
         inside, ends = np.zeros(points.shape, bool), np.roll(self.corners, -1)
         for corner, end in zip(self.corners, ends, strict=True):
             level = (corner.imag > points.imag) != (end.imag > points.imag)
@@ -57,7 +57,7 @@ class Polygon:
     def time_inside(
         self, origin: Complexes, velocity: Complexes, start: Floats, end: Floats
     ) -> tuple[Ints, Floats, Floats]:
-        """As for a circle. Movements are cut at the sides, and each part's middle is tested."""
+        """Like `Circle.time_inside`. Movements are cut at the sides, and each part is tested."""
         ways, all_of = velocity * (end - start), np.arange(len(start))
         # A way through a corner may miss both of its sides by rounding.
         cut, shares = self._crossings(origin, ways, margin=-1e-9)
@@ -74,7 +74,7 @@ class Polygon:
         return np.roll(self.corners, -1) - self.corners
 
     def _crossings(self, origin: Complexes, ways: Complexes, margin: float) -> tuple[Ints, Floats]:
-        """Which ways pass a side, and after what share of their length. `margin` trims both."""
+        """Find the ways that cross a side, and at what share of their length, within `margin`."""
         found = []
         for corner, side in zip(self.corners, self._sides, strict=True):
             with np.errstate(divide="ignore", invalid="ignore"):

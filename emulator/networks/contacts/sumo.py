@@ -25,9 +25,9 @@ _OPENING_BYTES = 2**16
 _XML = re.compile(rb"<fcd-export\b")
 _CSV = re.compile(rb"\A(?:\xef\xbb\xbf)?[\w;,]*\btimestep_time([;,])[\w;,]*\r?\n")
 _GEO = re.compile(rb'<fcd-output\.geo value="(?:true|1)"')
-"""In the options that SUMO lists at the top of its output."""
+"""The option for degrees, among those that SUMO lists at the top of its output."""
 _MOVERS = {"vehicle": "", "person": "person "}
-"""Each with what goes before its id, since a person and a vehicle may have the same."""
+"""The prefix for the ids of each kind of mover, as a person and a vehicle may share an id."""
 _STATED = {"longitude": "x", "latitude": "y"}, {"x": "x", "y": "y"}
 
 _Row = tuple[int, str, str, str, str]
@@ -72,7 +72,7 @@ def read_sumo(spec: MovementNetwork) -> Samples:
 
 
 def _in_degrees(spec: MovementNetwork, declared: bool, coordinates: Floats) -> bool:
-    """With `--fcd-output.geo`, x is the longitude and y the latitude."""
+    """Whether places are in degrees, with x as the longitude, as under `--fcd-output.geo`."""
     stated = {
         role: str(name).removeprefix("vehicle_") for role, name in (spec.columns or {}).items()
     }
@@ -135,7 +135,7 @@ def _csv_rows(path: Path, stream: IO[bytes], separator: str) -> Iterator[_Row]:
 
 
 def _seconds(time: str) -> str:
-    """With `--human-readable-time`, SUMO writes hours:minutes:seconds, perhaps after days."""
+    """Convert SUMO's `--human-readable-time`, [days:]hours:minutes:seconds, to seconds."""
     if ":" not in time:
         return time
     parts = zip((1, 60, 3600, 86_400), reversed(time.split(":")), strict=False)

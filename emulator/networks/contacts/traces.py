@@ -121,7 +121,7 @@ def write_trace(plan: ContactPlan, path: Path) -> None:
 
 
 def _with_presence(plan: ContactPlan, pairs: Ints, start: Floats, end: Floats) -> ContactPlan:
-    """Rows that pair nodes with themselves say when they exist, if they cover all contacts."""
+    """Read presence from the rows that pair nodes with themselves, if these cover all contacts."""
     own = pairs[:, 0] == pairs[:, 1]
     presence = Visits(*unite(pairs[own, 0], start[own], end[own]))
     if len(np.unique(presence.node)) < plan.nodes:
@@ -151,7 +151,7 @@ def _read_rows(spec: TraceNetwork, text: str) -> Table:
 
 
 def _without_marks(table: Table, pair: list[int]) -> tuple[Array, list[str]]:
-    """The ids, less the negative ones by which Bluetooth studies mark an empty scan or a stranger.
+    """Read the ids, without the negative ones that mark an empty scan or an unknown device.
 
     Such a row then pairs its scanner with itself, which keeps the node but is no contact.
     """

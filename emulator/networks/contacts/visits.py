@@ -1,4 +1,4 @@
-"""When nodes are there: in the network at all, or in a zone."""
+"""The intervals during which nodes are present, in the network or in a zone."""
 
 from bisect import bisect_left
 from dataclasses import dataclass

@@ -17,7 +17,7 @@ from emulator.scenario.zones import Point, ZoneSpec
 
 _SEGMENTS_AT_ONCE = 2**18
 _LEAST_FILL = 1e-4
-"""A polygon that covers less of the square on its longest extent is taken for a line."""
+"""A polygon is refused as a line if its area is below this share of its squared extent."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +29,11 @@ class Zone:
     """For each of those contacts, the visit that its first node is on."""
     second_visit: Ints
     shape: Shape | None
-    """None if the plan has no positions, so that every node is in the zone while it exists."""
+    """The zone's outline. None if the plan has no positions, so that all nodes are inside."""
 
 
 def zone_of(plan: ContactPlan, spec: ZoneSpec | None = None) -> Zone:
-    """By default a circle at the centre of the area, as wide as the area's longer side."""
+    """Build the zone: by default a circle at the area's centre, as wide as its longer side."""
     if (motion := plan.motion) is None:
         if spec:
             raise InputError(
