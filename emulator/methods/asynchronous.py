@@ -11,7 +11,7 @@ import numpy as np
 from emulator.arrays import Floats
 from emulator.errors import InputError
 from emulator.links.table import LinkTable
-from emulator.methods.base import Method, Needs, Program
+from emulator.methods.base import BOTH_SEND, LEAST_PERIOD, Method, Needs, Program
 from emulator.methods.patterns import IN_PAIRS, Pattern
 from emulator.results.summary import Sections
 from emulator.results.wording import duration, rounded
@@ -23,8 +23,6 @@ from emulator.tasks.model_training import ModelTraining
 from emulator.tasks.training import MOST_STEPS
 from emulator.theory.airtime import Flow, one_each
 from emulator.theory.pairwise import swapping_flow, usual_delay
-
-_SHORTEST_DEFAULT_PERIOD = 0.01
 
 
 class _Spec(ProtocolSpec):
@@ -53,7 +51,7 @@ class AdPsgdSpec(_Spec):
 
 
 class _Asynchronous(Method):
-    """A round is about a usual node's step, and fits into the duration a whole number of times."""
+    """Asynchronous training. A round is about one typical step, and divides the duration evenly."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -62,7 +60,7 @@ class _Asynchronous(Method):
         self.deadlines = setup.scenario.runtime.backend != "testbed"
         delay = usual_delay(self.graph, links, task.bits)
         step = self.usual_step(delay, task.recipe.local_steps * float(np.median(links.compute)))
-        self.pace = topology.period or spec.period or rounded(step or _SHORTEST_DEFAULT_PERIOD, 2)
+        self.pace = topology.period or spec.period or rounded(step or LEAST_PERIOD, 2)
         covered = (topology.rounds or DEFAULT_TRAININGS) * self.pace
         self.duration = spec.duration or covered
         if topology.rounds and self.duration > covered * (1 + 1e-9):
@@ -79,7 +77,7 @@ class _Asynchronous(Method):
 
     @abstractmethod
     def usual_step(self, delay: float, training: float) -> float:
-        """Its length, from those of a message and of a node's training."""
+        """The length of a typical step, from a message's delay and a node's training time."""
 
     @classmethod
     def extent(cls, scenario: Scenario, period: float) -> tuple[int, None]:
@@ -116,7 +114,7 @@ class AdPsgdMethod(_Asynchronous):
 
     @classmethod
     def needs(cls, spec: AdPsgdSpec) -> Needs:
-        return Needs(two_way="both nodes of a pair send their value")
+        return Needs(two_way=BOTH_SEND)
 
     def program(self) -> Program:
         return Program("emulator.protocols.training.ad_psgd:AdPsgd", {"period": self._least_step})

@@ -13,7 +13,7 @@ from emulator.links.build import check_links
 from emulator.methods.base import Method, ample_rounds
 from emulator.methods.block_models import Workload, block_links, community_gain
 from emulator.methods.costs import Costs
-from emulator.methods.course import CURVE_POINTS, predict_course, recursion_of
+from emulator.methods.course import curve_rounds, predict_course, recursion_of
 from emulator.methods.timing import ranked_causes
 from emulator.networks.graph import Graph
 from emulator.results.summary import (
@@ -112,7 +112,7 @@ class AveragingMethod(Method):
             "rounds_estimate": plain.estimate if self.is_plain else None,
             "rounds_bound": plain.bound if self.is_plain else None,
         }
-        points = np.unique(np.linspace(0, rounds, CURVE_POINTS).round().astype(int))
+        points = curve_rounds(rounds)
         curve = {"round": points, "error": self.errors_at(points)}
         if seconds := self.timing.seconds(rounds):
             curve["time_s"] = seconds.at(points)
@@ -122,7 +122,7 @@ class AveragingMethod(Method):
 
     @cached_property
     def _on_schedule(self) -> Findings:
-        """Where links change or run one way, theory has no modes, and follows the recursion."""
+        """Predict by iterating the recursion, as changing or one-way links have no modes."""
         if not (recursion := recursion_of(self)):
             return super().predict()
         try:
@@ -150,10 +150,10 @@ class AveragingMethod(Method):
             table.refuse_idle_loss()
         spec.stop_rule()
         notes = ["No graph was drawn at this size: the figures are those of the block model alone."]
-        if scenario.links.range:
-            raise InputError(
-                "links.range: has no effect, as the nodes have no positions; remove it"
-            )
+        idle = {"links.range": scenario.links.range, "protocol.period": spec.period}
+        for key, stated in (idle | {"evaluate": scenario.evaluate}).items():
+            if stated:
+                raise InputError(f"{key}: has no effect on averaging in a block model; remove it")
         if scenario.energy:
             notes.append("Energy is predicted only for a graph that is drawn.")
         if (lone := float(blocks.sizes @ np.exp(-blocks.degrees))) > 1:
@@ -192,7 +192,7 @@ class AveragingMethod(Method):
 
 
 def too_large_to_draw(scenario: Scenario) -> tuple[Blocks, Workload] | None:
-    """A block model that would take long to draw, if the ensemble can answer in its place."""
+    """The blocks and workload of a model too large to draw, if the ensemble can predict it."""
     network, spec = scenario.network, scenario.protocol
     if scenario.faults or not (isinstance(network, BlockModel) and isinstance(spec, AveragingSpec)):
         return None

@@ -1,4 +1,4 @@
-"""What a method is. A new one subclasses `Method`, and gets a line in `scenario.protocol`."""
+"""The base class of methods. A new one also gets a line in `scenario.protocol.METHODS`."""
 
 import math
 import pkgutil
@@ -26,10 +26,13 @@ from emulator.theory.confidence import Span
 from emulator.theory.contacts import diffusion_time
 
 LEAK = "mass that is sent into a cut link is lost"
+BOTH_SEND = "both nodes of a pair send their value"
+LEAST_PERIOD = 0.01
+"""The shortest period, in seconds, that a method chooses by default."""
 
 
 class Needs(NamedTuple):
-    """What a method cannot do without. Each is the reason, which a refusal shows, or is empty."""
+    """A method's requirements. Each field is the reason that a refusal shows, or is empty."""
 
     two_way: str = ""
     """Every link has a link back."""
@@ -57,7 +60,7 @@ class Program(NamedTuple):
 
 
 class Method(ABC):
-    """The constructor reads and checks all input, and sets `task`. It should predict nothing."""
+    """A method: its keys, node code and theory. The constructor checks input and sets `task`."""
 
     Spec: ClassVar[type[ProtocolSpec]]
     """The keys of the scenario's `protocol` section. Their values are in `spec`."""
@@ -165,7 +168,7 @@ class Method(ABC):
     @classmethod
     def topology(cls, scenario: Scenario) -> Topology:
         def rounds_of_motion(network: MobilityNetwork, period: float) -> int:
-            """Thrice what pairwise gossip needs: four contacts a node for each e-fold."""
+            """The rounds of motion to generate: three times what pairwise gossip should need."""
             least, epsilon = cls.extent(scenario, period)
             if epsilon is None:
                 return least
@@ -201,12 +204,12 @@ class Method(ABC):
 
 
 def ample_rounds(bound: float) -> int:
-    """When to give up on nodes that should agree within this bound."""
+    """A round limit for nodes that should agree within this bound."""
     return int(3 * bound) + 100
 
 
 def presentation_of(kinds: Iterable[str], tasks: Iterable[TaskName]) -> Presentation:
-    """What these methods and tasks declare, together. The first task words the outcome."""
+    """Merge the presentations of these methods and tasks. The first task words the outcome."""
     own = [method_class(kind).presentation for kind in kinds if kind in METHODS or ":" in kind]
     shared = [pkgutil.resolve_name(f"emulator.tasks.{name}:PRESENTATION") for name in tasks]
     parts: list[Presentation] = [*own, *shared]

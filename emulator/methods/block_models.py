@@ -23,7 +23,7 @@ from emulator.theory.ensemble.seconds import BlockLinks, LinkSettings, ensemble_
 from emulator.theory.ensemble.spectrum import Form
 
 _QUICK_BLOCKS, _QUICK_EDGES = 20, 20_000
-"""A run makes time for the theory of this many communities, and for a fit to this many edges."""
+"""The most communities, and edges to fit, for which a run waits for the block theory."""
 _MOST_FITTED_EDGES = 2_000_000
 
 
@@ -34,7 +34,7 @@ class Workload:
     problem: AveragingProblem
     form: Form
     links: BlockLinks | None
-    """None if single links or nodes have settings of their own."""
+    """The links by block, or None if single links or nodes have settings of their own."""
     accelerated: bool = False
     resends: bool = True
 
@@ -67,7 +67,7 @@ class Workload:
         return ensemble_seconds(blocks, links, self.bits, rounds)
 
     def delay_gains(self, blocks: Blocks) -> dict[str, float]:
-        """The share of a round that would go without each cause of delay."""
+        """The share of a round's time that removing each cause of delay would save."""
         if not (whole := self.seconds(blocks, 100)) or not (links := self.links):
             return {}
         without = {
@@ -137,7 +137,7 @@ class Workload:
 
 
 def community_gain(sections: Sections) -> Values:
-    """The share of the rounds that would go if the communities were no bottleneck, if they are."""
+    """The share of rounds saved without the bottleneck between communities, if there is one."""
     ensemble = sections.get("ensemble", {})
     if ensemble.get("regime") != "bottleneck" or not sections.get("fit", {}).get("convincing", 1):
         return {}

@@ -27,15 +27,15 @@ class Costs(NamedTuple):
     broadcasts: bool = True
     """Whether each node sends to all its neighbours in a round. If not, it sends to one."""
     regular: bool = True
-    """Whether the above hold for every round. If not, they are upper bounds."""
+    """Whether these costs hold for every round. If not, they are upper bounds."""
     seconds: Callable[[LinkTable, int, Steps], Seconds] | None = None
     """The method's own theory of how long so many rounds take, if they are more than one hop."""
     flows: Sequence[Flow] = ()
-    """What such a round sends."""
+    """The traffic of a round, for a method that has its own `seconds`."""
 
 
 def rehearse(setup: Setup, task: Task, protocol: str, parameters: Any) -> Costs:
-    """The costs of a round protocol's first rounds, with all links up."""
+    """Measure a round protocol's costs by running its first rounds, with all links up."""
     graph, model = setup.graph, task.model.recipe.for_hosts() if task.model else None
     settings = Settings(
         protocol, parameters, setup.scenario.seed, graph.nodes, task.stop, False, model

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from emulator.arrays import Floats
+from emulator.arrays import Floats, Ints
 from emulator.errors import NoPredictionError
 from emulator.links.faults import FaultScript
 from emulator.links.table import LinkTable
@@ -15,7 +15,12 @@ from emulator.theory.course import Goal, follow
 from emulator.theory.recursions import Exchanges, LossyShares, Mixing, Recursion
 from emulator.theory.stretches import Timeline
 
-CURVE_POINTS = 60
+_CURVE_POINTS = 60
+
+
+def curve_rounds(rounds: int) -> Ints:
+    """The evenly spaced rounds at which a predicted curve has its points."""
+    return np.unique(np.linspace(0, rounds, _CURVE_POINTS).round().astype(int))
 
 
 def recursion_of(method: Method) -> Recursion | None:
@@ -39,7 +44,7 @@ def predict_course(
     keeps_sum: bool,
     patience: float = math.inf,
 ) -> Findings:
-    """Rounds, seconds, value and the error's curve, or nothing if the nodes do not agree in time.
+    """Predict rounds, seconds, value and error curve. Empty if the nodes do not agree in time.
 
     `keeps_sum` and `patience` are those of a `Goal`.
     """
@@ -73,7 +78,7 @@ def predict_course(
             " not have shown by then."
         )
 
-    points = np.unique(np.linspace(0, rounds, CURVE_POINTS).round().astype(int))
+    points = curve_rounds(rounds)
     logs = np.interp(points, course.rounds, np.log(course.errors))
     curve = {"round": points, "error": np.exp(logs)}
     predicted = {"rounds": rounds, "time_s": course.times[-1] if course.times[-1] > 0 else None}

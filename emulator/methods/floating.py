@@ -45,7 +45,7 @@ from emulator.theory.floating.published import predict_published, published_queu
 
 _FAR_FROM_ASSUMED = 0.1
 _MOST_MODEL_BITS = 8 * 2**30
-"""Of one node's instances together. They travel in one frame."""
+"""The limit on one node's instances together, which travel in one frame."""
 _BOTTLENECKS = {"stay": "the wait for training, against a node's stay"}
 
 
@@ -144,7 +144,7 @@ class FloatingMethod(Method):
 
     @classmethod
     def topology(cls, scenario: Scenario) -> Topology:
-        """A recording is used to its end, unless the scenario sets a duration."""
+        """Build the contacts and the zone. A recording is used whole, unless `duration` is set."""
         network, spec = scenario.network, scenario.protocol
         assert isinstance(spec, FloatingGossip)
         if not isinstance(network, ContactNetwork):
@@ -208,7 +208,7 @@ class FloatingMethod(Method):
         return self._parameters_on(self.setup.contact_links)
 
     def _parameters_on(self, links: ContactLinks) -> Parameters:
-        """For theory, all contacts have the mean link, whose latency adds to the set-up."""
+        """Theory's parameters: all contacts have the mean link, whose latency adds to set-up."""
         places = self.task.log.place if self.task.log else None
         parameters = Parameters.of(self.spec, 1 / float(links.seconds_per_bit.mean()), places)
         return replace(parameters, setup_time=parameters.setup_time + float(links.latency.mean()))
@@ -265,8 +265,7 @@ class FloatingMethod(Method):
         return Findings()
 
     def advise(self) -> Sections:
-        """How much the scenario sustains. The mean fields are quick enough to search with, and the
-        trace predictor rates their choice."""
+        """Find the limits with the mean fields, and rate their best choice on the trace."""
         given = witnessed(self.parameters, self.zone, self.setup.scenario.seed)[0], self.encounters
         sections: Sections = {
             name: {
@@ -311,6 +310,6 @@ def _describe_shape(shape: Shape | None) -> Values:
 
 
 def _time_left(lasts: float, warmup: float) -> float:
-    """Never rounded past the recording's end, or everyone would leave in the last instant."""
+    """The time after the warm-up, rounded down so that nodes do not all leave at the very end."""
     left = time_after_warmup(lasts, warmup)
     return math.nextafter(left, 0) if warmup + left > lasts else left

@@ -27,7 +27,7 @@ from emulator.theory.scatter import Settling
 from emulator.theory.seconds import Steps
 
 _POOR_OBJECTIVE = 1.1
-"""Times the centralized one."""
+"""The ratio to the centralized objective above which a run gets a note."""
 
 
 class GadgetSpec(PacedSpec):

@@ -37,7 +37,7 @@ class ModelAveragingSpec(TrainingSpec):
 
 
 class ModelAveragingMethod(TrainingMethod):
-    """Moving nodes that take the mean do so in pairs, whenever they meet."""
+    """D-PSGD. Moving nodes without an `aggregate` average in pairs, whenever they meet."""
 
     Spec = ModelAveragingSpec
 
@@ -79,9 +79,8 @@ class ModelAveragingMethod(TrainingMethod):
     def extent(cls, scenario: Scenario, period: float) -> tuple[int, None]:
         spec = scenario.protocol
         assert isinstance(spec, ModelAveragingSpec)
-        return spec.rounds or DEFAULT_TRAININGS * (
-            1 if spec.mixing == "auto" else spec.mixing
-        ), None
+        mixing = 1 if spec.mixing == "auto" else spec.mixing
+        return spec.rounds or DEFAULT_TRAININGS * mixing, None
 
     def program(self) -> Program:
         if self.period:

@@ -11,7 +11,7 @@ import numpy as np
 from emulator.arrays import Floats
 from emulator.links.faults import FaultScript
 from emulator.links.table import LinkTable
-from emulator.methods.base import Method, Needs, Program, ample_rounds
+from emulator.methods.base import BOTH_SEND, LEAST_PERIOD, Method, Needs, Program, ample_rounds
 from emulator.results.quantities import Presentation, Topic
 from emulator.results.summary import Values
 from emulator.results.wording import duration, rounded, share
@@ -33,7 +33,6 @@ from emulator.theory.pairwise import (
 from emulator.theory.rounds import laplacian_extremes
 from emulator.theory.scatter import pairwise_span, some_errors
 
-_SHORTEST_DEFAULT_PERIOD = 0.01
 _MOST_COLUMNS = 256
 """How many of a node's values are followed through the contacts."""
 
@@ -79,7 +78,7 @@ class PairwiseMethod(Method):
 
     @classmethod
     def needs(cls, spec: PairwiseSpec) -> Needs:
-        return Needs(two_way="both nodes of a pair send their value")
+        return Needs(two_way=BOTH_SEND)
 
     @classmethod
     def trains(cls, scenario: Scenario) -> bool:
@@ -102,7 +101,7 @@ class PairwiseMethod(Method):
             exchange = max(exchange, 2 * usual_delay(self.graph, links, self.task.bits))
         training = recipe.local_steps * float(np.median(links.compute)) if recipe else 0
         # Nodes that try much more often than this find each other busy nearly every time.
-        return rounded(max(2 * exchange, training, _SHORTEST_DEFAULT_PERIOD), 2)
+        return rounded(max(2 * exchange, training, LEAST_PERIOD), 2)
 
     @property
     def rounds_to_agree(self) -> int | None:
@@ -170,7 +169,7 @@ class _OverContacts:
         self.curve = self._follow(self.spec.epsilon)
         agreed = self.curve[max(self.curve)] <= self.spec.epsilon
         self.rounds = max(self.curve) if agreed or self.spec.rounds is not None else None
-        """None if the contacts end before the nodes agree."""
+        """The predicted rounds, or None if the contacts end before the nodes agree."""
 
     def findings(self, warn: bool) -> Findings:
         found, rounds, period = self.found, self.rounds, self.setup.topology.period

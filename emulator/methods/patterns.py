@@ -11,7 +11,7 @@ class Pattern(NamedTuple):
     """If nodes average in pairs, how often each does in a round."""
     tracking: bool = False
     uncalibrated: str = "its steps are not those of D-PSGD"
-    """Why pilot runs of D-PSGD do not tell its accuracy, unless they do."""
+    """Why pilot runs of D-PSGD cannot forecast this method's accuracy. Empty if they can."""
 
 
 IN_PAIRS = Pattern(partners=1, uncalibrated="its nodes train at a pace of their own")

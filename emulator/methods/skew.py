@@ -11,7 +11,7 @@ MOST_DEFAULT_MIXING = 500
 def choose_mixing(
     setup: Setup, gossip: Gossip | None, data: PartitionedData, stated: int | None, steps: int
 ) -> int:
-    """The rounds of gossip for each step. Shuffled rows have no skew but that of chance."""
+    """Choose the rounds of gossip for each training step: one, unless label skew needs more."""
     needed = 1
     if gossip and not data.shuffled:
         needed = mixing_for_skew(gossip, data.dataset.train, data.holders, steps)
@@ -39,6 +39,5 @@ def mixing_speed(setup: Setup, gossip: Gossip | None) -> Findings:
     if not gossip:
         return Findings({"predicted": {}})
     lambda2, lambda_max = laplacian_extremes(setup.graph)
-    return Findings(
-        {"predicted": {"gap": gossip.gap, "lambda2": lambda2, "lambda_max": lambda_max}}
-    )
+    figures = {"gap": gossip.gap, "lambda2": lambda2, "lambda_max": lambda_max}
+    return Findings({"predicted": figures})

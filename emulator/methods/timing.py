@@ -25,9 +25,9 @@ from emulator.theory.seconds import (
 from emulator.theory.stretches import Spell, spells
 
 _STEADY_ROUNDS = 200
-"""After so many rounds, their length is steady."""
+"""The number of rounds over which a steady round length is measured."""
 _SAMPLED_ROUNDS = 64
-"""Of a schedule that never repeats."""
+"""How many rounds to sample of a schedule that never repeats."""
 
 
 @dataclass(eq=False)
@@ -38,7 +38,7 @@ class Timing:
     """The length of a round, if it is set."""
     resends: bool
     rounds_interval: Callable[[int], Span | None] | None = None
-    """The method's, if the run lasts until the nodes agree."""
+    """`Method.rounds_interval`, if the run lasts until the nodes agree."""
 
     def __post_init__(self) -> None:
         self._found: dict[int, Seconds | None] = {}
@@ -97,7 +97,7 @@ class Timing:
         return None if found is None else _lasting(found)
 
     def spells(self, rounds: int) -> list[Spell] | None:
-        """The first rounds under the faults, if theory can tell their lengths."""
+        """Split the first rounds into spells of constant faults, if their lengths are known."""
         setup, script = self.setup, self.setup.faults
         if not script:
             time = self.time_of(rounds)
@@ -130,10 +130,9 @@ class Timing:
         ]
 
     def resent(self, links: LinkTable) -> LinkTable:
-        """The links without any loss that costs no time, as nothing is sent again."""
-        return (
-            links if self.resends else replace(links, loss=np.broadcast_to(0.0, links.loss.shape))
-        )
+        """The links as they cost time: without their loss, if the method never resends."""
+        none = np.broadcast_to(0.0, links.loss.shape)
+        return links if self.resends else replace(links, loss=none)
 
     def _on(self, graph: Graph, links: LinkTable, rounds: int, steps: Steps) -> Seconds | None:
         if not self.costs.regular:
@@ -150,7 +149,7 @@ class Timing:
         return predict_seconds(graph, links, self.costs.bits, rounds, seed, steps, self._pattern)
 
     def _interval(self, seconds: Seconds, rounds: int) -> tuple[float, float] | None:
-        """The links' noise in so many rounds, widened by the uncertainty of the rounds."""
+        """The interval of the predicted time: the links' noise, widened by that of the rounds."""
         if not (self.rounds_interval and rounds):
             return seconds.interval
         if not (span := self.rounds_interval(rounds)):
@@ -167,7 +166,7 @@ class Timing:
         return Pattern(self.setup.topology.schedule, to_one=not self.costs.broadcasts)
 
     def _gains(self) -> dict[str, float]:
-        """From a few rounds at the mean delays, which is quick, and close enough for a share."""
+        """The share of time that removing each cause of delay would save, from four mean rounds."""
         links, graph = self.setup.links, self.setup.graph
         if not self.costs.regular:
             return {}
@@ -183,7 +182,7 @@ class Timing:
 
     @cached_property
     def _network(self) -> tuple[Graph, LinkTable] | None:
-        """What takes the time: the stated links, or else a testbed's real ones."""
+        """The graph and links that set the pace: the stated ones, or else a testbed's real ones."""
         setup, runtime = self.setup, self.setup.scenario.runtime
         if replace(setup.links, processor_factor=np.zeros(0)).shaped:
             if setup.links.measures_compute:
@@ -204,6 +203,6 @@ def _lasting(found: list[Spell]) -> float:
 
 
 def ranked_causes(gains: Values) -> Values:
-    """`gains`, the share of a run that would go without each cause, and the greatest of them."""
+    """The summary's `gains`, largest first, and `limited_by`, the cause with the largest."""
     causes = sorted(gains, key=lambda cause: gains[cause] or 0, reverse=True)
     return {"limited_by": next(iter(causes), None), "gains": {key: gains[key] for key in causes}}

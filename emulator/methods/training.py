@@ -17,7 +17,7 @@ from emulator.theory.seconds import Steps
 
 
 class TrainingMethod(Method):
-    """Its `Spec` may have the keys `compression` and `aggregate`."""
+    """A synchronous training method. Its `Spec` may have `compression` and `aggregate`."""
 
     task: ModelTraining
     copies: ClassVar[int] = 0
@@ -31,11 +31,11 @@ class TrainingMethod(Method):
         self.task = train_for(setup, self.spec.rounds, copies)
         self.steps = Steps(self.task.recipe.local_steps)
         self.bits = self.task.bits
-        """Of one model as it is sent."""
+        """The size of one model as it is sent."""
         self.gossip_step = 1.0
         keys = ("compression", "aggregate")
         self.parts = {key: self._part(key) for key in keys if hasattr(self.spec, key)}
-        """For the node code."""
+        """The compressor and the aggregator, as parameters for the node code."""
 
     def describe(self) -> Sections:
         protocol: Values = {
@@ -45,7 +45,7 @@ class TrainingMethod(Method):
         return {"protocol": protocol | sizes}
 
     def _part(self, key: str) -> Values | None:
-        """Tried once, so that a mistake shows before the run, and a compressor's size is known."""
+        """Try a compressor or an aggregator, to find mistakes and sizes before the run starts."""
         if not (stated := getattr(self.spec, key)):
             return None
         part, weights = stated.for_hosts(), self.task.model.initial_weights

@@ -18,6 +18,12 @@ def link_weights(nodes: Nodes, weights: Weights) -> Floats:
     return 1 / (1 + np.maximum(degrees, nodes.sender_degrees))
 
 
+def averaging(nodes: Nodes, weights: Weights = "metropolis", lazy: bool = False) -> Mixing:
+    """The weighted mean over a node and its neighbours. A lazy one moves only half way."""
+    taken = link_weights(nodes, weights) / (2 if lazy else 1)
+    return Mixing(nodes, taken, own=1 - nodes.total(taken))
+
+
 class Consensus(RoundProtocol):
     """x <- W x, or x <- (x + W x) / 2 if lazy."""
 
@@ -29,8 +35,7 @@ class Consensus(RoundProtocol):
         self.weights, self.lazy = weights, lazy
 
     def rewire(self, nodes: Nodes) -> None:
-        taken = link_weights(nodes, self.weights) / (2 if self.lazy else 1)
-        self.mix = Mixing(nodes, taken, 1 - nodes.total(taken))
+        self.mix = averaging(nodes, self.weights, self.lazy)
 
     def send(self, step: int) -> Floats:
         return self.values

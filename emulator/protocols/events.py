@@ -21,9 +21,9 @@ class Node(Protocol):
     """A node's view of the world."""
 
     id: int
-    """Its index in the whole network."""
+    """The node's index in the whole network."""
     neighbours: Sequence[int]
-    """All that it can ever send to."""
+    """The ids of all nodes that it can ever send to."""
     random: Random
     """Its own generator, keyed by the seed and its id."""
     network_size: int
@@ -79,7 +79,7 @@ class Contact:
 
 
 class EventProtocol:
-    """Subclasses take the scenario's parameters as keyword arguments after `node`.
+    """The base class of event protocols. Parameters follow `node` as keyword arguments.
 
     The constructor runs at time 0, and may send and set timers.
     """
@@ -105,7 +105,7 @@ class EventProtocol:
         """A timer has run out."""
 
     def digest(self, now: float) -> Payload:
-        """The little that a peer learns of this node at a contact, free of cost."""
+        """A short summary of this node's state, which a peer gets at a contact free of cost."""
         return b""
 
     def on_contact(self, now: float, contact: Contact) -> None:

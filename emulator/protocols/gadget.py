@@ -22,7 +22,7 @@ from emulator.protocols.rounds import Inbox, Mixing, Nodes, RoundProtocol
 from emulator.randomness import KeyedUniform
 
 _LEAST_MASS = 1 / 64
-"""As a share of a node's first mass."""
+"""The share of its first mass below which a node stops sending."""
 
 
 class Gadget(RoundProtocol):
@@ -69,7 +69,7 @@ class Gadget(RoundProtocol):
         return self.push_sum.estimates()
 
     def _learn(self, step: int) -> None:
-        """Products are summed by NumPy a row at a time: BLAS would round by the number of rows."""
+        """Take a Pegasos step. It avoids BLAS, whose rounding depends on the number of rows."""
         held, examples = self.push_sum.held, self.examples
         sums, masses = held[:, :-1].reshape(len(held), -1, examples.shape[2]), held[:, -1:]
         signs = self._draw(step)

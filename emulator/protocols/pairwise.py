@@ -13,7 +13,7 @@ from emulator.arrays import Floats
 from emulator.protocols.events import Contact, EventProtocol, Node
 
 _HALF = np.array(0.5, np.float32)
-"""NumPy would convert a plain float on every use."""
+"""One half as an array, since NumPy would convert a plain float on every use."""
 _TRAIN = "train"
 _FREE, _BUSY = b"free", b""
 
@@ -31,7 +31,7 @@ class TrainingTimer:
         node.set_timer(self.takes, _TRAIN)
 
     def skip_to(self, now: float) -> None:
-        """Turns that fell into the node's absence are not made up for."""
+        """Skip the trainings that fell into the node's absence."""
         self.done = max(self.done, math.floor((now - self.takes) / self.every))
 
     def finish(self, now: float, weights: Floats) -> Floats:
@@ -62,7 +62,7 @@ class Pairwise(EventProtocol):
         self.sent = self.value
         self.busy_until = 0.0
         self.steps = 0 if node.model else 1
-        """Of compute time, before a value is sent."""
+        """The steps of compute time that pass before a value is sent."""
         self.training = node.model and TrainingTimer(node, period)
         if node.neighbours:
             self._schedule_attempt(0)
@@ -147,7 +147,7 @@ class ContactPairwise(EventProtocol):
             self.node.set_timer(self.busy_until, (payload - self.sent) / 2)
 
     def on_timer(self, now: float, tag: Any) -> None:
-        """Adding an exchange's change keeps whatever was learnt meanwhile."""
+        """Train, or add an exchange's change, which keeps whatever was learnt meanwhile."""
         if isinstance(tag, str) and self.training:
             self.training.skip_to(now)
             self.value = self.training.finish(now, self.value)

@@ -71,7 +71,7 @@ class RunningSums(RoundProtocol):
         return ratios(self.held)
 
     def _take_back(self, severed: Bools, totals: Floats) -> None:
-        """As if each link had a total of its own, which stands still while the link is cut.
+        """Return the shares of cut links to their senders, as if each link had its own total.
 
         Shares that piled up on it instead would drain the nodes of all their mass.
         """

@@ -31,7 +31,7 @@ class Nodes:
     senders: Ints
     """Per link: the row of `Inbox.values` that it delivers."""
     sender_ids: Ints
-    """Per link."""
+    """Per link: its sender's index in the whole network."""
     sender_degrees: Ints
     """Per link: how many links leave its sender."""
     places: Ints
@@ -113,7 +113,7 @@ class Mixing:
         self._matrix = self._build(self._links, own)
 
     def __call__(self, inbox: Inbox, name: str = "values", out: Array | None = None) -> Array:
-        """`out` takes the result, and may be the first rows of what was heard."""
+        """Mix the rows that were heard. `out` takes the result, and may be their first rows."""
         if inbox.severed is not self._severed:
             self._severed = inbox.severed
             cut = self._links * (False if inbox.severed is None else inbox.severed)
@@ -146,7 +146,7 @@ class Mixing:
 
 
 class RoundProtocol(ABC):
-    """Subclasses take the scenario's parameters as keyword arguments after `nodes`."""
+    """The base class of round protocols. Parameters follow `nodes` as keyword arguments."""
 
     resends = True
     """Whether a lost message is sent again. If not, `Inbox.arrived` shows the gaps."""
@@ -160,9 +160,9 @@ class RoundProtocol(ABC):
     """The attributes that rounds change: arrays with a row a node, or numbers that all nodes share.
     Unless a class names them itself, its runs recover by starting again."""
     checkpointed_links: tuple[str, ...] = ()
-    """Those with a row a link."""
+    """The changing attributes that have a row a link."""
     checkpointed_heard: tuple[str, ...] = ()
-    """Those with the rows of an `Inbox`, if a node's row is the same on every host."""
+    """The changing attributes that have the rows of an `Inbox`, alike on every host."""
 
     def __init__(self, nodes: Nodes) -> None:
         self.nodes = nodes
@@ -175,7 +175,7 @@ class RoundProtocol(ABC):
         """
 
     def attend(self, present: Bools) -> None:
-        """Absent nodes have no links, and their model does not train."""
+        """Set which nodes are present. Absent ones have no links, and do not train."""
         self.present = present
         if self.nodes.model:
             self.nodes.model.present = present
@@ -186,7 +186,7 @@ class RoundProtocol(ABC):
 
     @abstractmethod
     def receive(self, step: int, inbox: Inbox) -> None:
-        """Take the step."""
+        """Update the nodes from what they heard."""
 
     @abstractmethod
     def estimates(self) -> Floats:

@@ -1,4 +1,4 @@
-"""The runs that a sweep asks for, each checked and given a key that only its like shares."""
+"""The runs that a sweep asks for, each checked and keyed by a digest of its input."""
 
 import hashlib
 import itertools
@@ -31,13 +31,13 @@ class Run:
 @dataclass(frozen=True)
 class Point:
     steps: tuple[Step, ...]
-    """One for each axis."""
+    """The point's value on each axis."""
     runs: tuple[Run, ...]
-    """One for each repeat."""
+    """A run for each repeat."""
 
 
 def plan_points(sweep: Sweep) -> list[Point]:
-    """Bad input at any point is refused here, before anything runs."""
+    """List the sweep's points, refusing bad input at any of them before anything runs."""
     scenarios = []
     for steps in itertools.product(*(axis.steps for axis in sweep.axes)):
         with _naming(sweep.axes, steps):
@@ -73,7 +73,7 @@ def _naming(axes: Sequence[Axis], steps: Sequence[Step]) -> Iterator[None]:
 
 
 class _Digests:
-    """Files count by their content, so a sweep may move but its input may not change."""
+    """Hashes scenarios. Files count by their content, so that a sweep may be moved."""
 
     def __init__(self) -> None:
         self._files: dict[Path, str] = {}

@@ -19,7 +19,7 @@ from emulator.theory.confidence import student_factor
 
 _SOUND = ("converged", "completed", "predicted")
 _MOST_PLACES = 200
-"""Along a mean curve."""
+"""The most points along a mean curve."""
 
 
 class Estimate(NamedTuple):
@@ -71,7 +71,7 @@ class PointRecord:
     point: Point
     rows: Sequence[Row]
     curves: Sequence[Curve]
-    """One for each row, and empty if that run left none."""
+    """The learning curve of each row, which is empty if that run left none."""
 
     @cached_property
     def sound(self) -> list[Row]:
@@ -142,7 +142,7 @@ class SweepRecord:
 
     @cached_property
     def columns(self) -> list[str]:
-        """Those that some run fills, section by section."""
+        """The names of the columns that some run fills, section by section."""
         rows = [row for outcome in self.outcomes for row in outcome.rows]
         leading = [*(axis.name for axis in self.axes), "repeat", "seed", "status"]
         names = dict.fromkeys(name for row in rows for name in row if row[name] is not None)
@@ -154,7 +154,7 @@ class SweepRecord:
 
     @cached_property
     def rows(self) -> list[Row]:
-        """As in `results.csv`, and ready for `pandas.DataFrame`."""
+        """The rows of `results.csv`, ready for `pandas.DataFrame`."""
         return [
             {name: row.get(name) for name in self.columns}
             for outcome in self.outcomes
@@ -163,7 +163,7 @@ class SweepRecord:
 
     @cached_property
     def curve_columns(self) -> list[str]:
-        """Those of the learning curves that some run fills."""
+        """The names of the learning curves' columns that some run fills."""
         columns = (each for at in self.outcomes for curve in at.curves for each in curve.items())
         return list(dict.fromkeys(name for name, cells in columns if set(cells) - {None}))
 
@@ -207,7 +207,7 @@ class SweepRecord:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        """As in `summary.json`."""
+        """The content of `summary.json`."""
         return {
             "format": FORMAT,
             "status": self.status,

@@ -34,7 +34,7 @@ _RESTATED = (
     "model.parameters",
 )
 _REAL_TIME = ("runtime", "measured.wall_s")
-"""Left out in virtual time, so that a simulated sweep repeats exactly."""
+"""Keys that `sim` runs leave out, so that a simulated sweep repeats exactly."""
 
 
 def row_of(
@@ -44,7 +44,7 @@ def row_of(
     cache: Path | None,
     kept_in: Path | None = None,
 ) -> Row:
-    """A run that fails gives a row too. It goes on from the checkpoints that are `kept_in`."""
+    """Run or predict a scenario as a row, even if it fails. Checkpoints are `kept_in` a folder."""
     summary: Mapping[str, Any]
     curve = None
     try:
@@ -64,7 +64,7 @@ def row_of(
 
 
 def as_json(scenario: Scenario) -> dict[str, Any] | None:
-    """Its sections in plain types. None if it holds Python objects, such as a graph."""
+    """A scenario's sections as JSON values, or None if it holds objects such as a graph."""
     sections = scenario.model_dump(exclude_none=True, by_alias=True)
     try:
         return dict(json.loads(json.dumps(sections, default=os.fspath)))
@@ -73,7 +73,7 @@ def as_json(scenario: Scenario) -> dict[str, Any] | None:
 
 
 def row_on_worker(argument: tuple[dict[str, Any], bool, list[str]]) -> Row:
-    """The folders are the scenario's, and then those that `row_of` takes."""
+    """`row_of` on a Ray worker. The folders are the scenario's, and then those of `row_of`."""
     sections, measure, (folder, *others) = argument
     try:
         scenario = Scenario.from_mapping(sections, Path(folder))

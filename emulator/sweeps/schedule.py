@@ -15,14 +15,14 @@ from emulator.sweeps.points import Run
 from emulator.sweeps.rows import Row, as_json, row_of, row_on_worker
 
 _WORTH_RAY = 15.0
-"""Seconds of work that win back the start of Ray and its workers, even on two cores."""
+"""The seconds of remaining work from which starting Ray pays, even on two cores."""
 _LEAST_EVIDENCE = 3.0
 
 
 def carry_out(
     runs: Sequence[Run], measure: bool, backends: Backends, parallel: bool | None, out: Path | None
 ) -> Generator[tuple[Run, Row], None, None]:
-    """Each run's row as it ends. Runs against the real clock come last, one at a time."""
+    """Yield each run's row as it ends. Runs against the real clock come last, one at a time."""
     with TemporaryDirectory(prefix="gossip-emu-baselines-") as cache:
         worker = _Worker(measure, backends, Path(cache), out)
         timed = [run for run in runs if measure and _needs_quiet(run)]

@@ -18,7 +18,7 @@ from emulator.sweeps.rows import Row
 @dataclass
 class Store:
     rows: dict[str, Row]
-    """By the runs' keys."""
+    """The rows of finished runs, by their keys."""
     journal: BinaryIO | None = None
 
     def add(self, key: str, row: Row) -> None:
@@ -31,13 +31,13 @@ class Store:
 
 
 def default_folder(name: str, keys: Collection[str]) -> Path:
-    """The same sweep always gets the same one, and so resumes."""
+    """A folder name from the runs' keys, so that the same sweep resumes in the same folder."""
     return Path("runs", f"{name}-{hashlib.sha256(' '.join(keys).encode()).hexdigest()[:8]}")
 
 
 @contextmanager
 def open_store(folder: Path | None, keys: Collection[str]) -> Iterator[Store]:
-    """A new folder, or one whose runs all belong to this sweep. Failed runs are forgotten."""
+    """Open a new folder, or one whose runs all belong to this sweep. Failed runs are dropped."""
     if folder is None:
         yield Store({})
         return

@@ -122,6 +122,9 @@ def test_a_million_nodes_are_not_drawn(monkeypatch):
     [
         ({"links.loss": 0.1}, "links.loss"),
         ({"links.jitter": "1ms"}, "links.jitter"),
+        ({"links.preset": "wifi", "links.range": "9m"}, "links.range"),
+        ({"protocol.period": "1s"}, "protocol.period"),
+        ({"evaluate.target": 0.9}, "evaluate"),
         ({"protocol.rounds": 3, "protocol.max_rounds": 4}, "protocol.max_rounds"),
         ({"network.p_in": 0, "network.p_out": 0.5, "protocol.lazy": False}, "protocol.lazy"),
     ],

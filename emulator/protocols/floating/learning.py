@@ -29,7 +29,7 @@ class Batches:
 
 
 class LearningNode(FloatingNode):
-    """An observation is a batch of rows. Weights vanish with their instance."""
+    """A node that trains real weights, on a batch of rows for each observation."""
 
     checkpointed = FloatingNode.checkpointed
 
@@ -39,7 +39,7 @@ class LearningNode(FloatingNode):
         data = node.data
         self.model, self.untrained, self.forget = node.model, data["initial"], forget
         self.shown = Batches(data, "") if "batch rows" in data else None
-        """What each of its observations shows. None if the node draws from rows of its own."""
+        """The rows of each of its observations. None if the node draws from rows of its own."""
         self._observed = {number: k for k, number in enumerate(data["observed"][:, 1].tolist())}
         self._asked = Batches(data, "test ")
         self._tests = {
@@ -47,7 +47,7 @@ class LearningNode(FloatingNode):
         }
 
     def learn(self, task: QueuedTask, own: Instance | None, oldest: int) -> bytes:
-        """In a merge, each side weighs as much as the live observations that it holds."""
+        """Train or merge. In a merge, each side is weighted by its number of live observations."""
         held = own.live(oldest).bit_count() if own else 0
         added = task.addition.live(oldest).bit_count()
         present = own if held or self.rules.eager else None
@@ -65,7 +65,7 @@ class LearningNode(FloatingNode):
         return self._weights_at(present[0].model, now) if present else self.untrained
 
     def sample(self, now: float) -> dict[str, Array | float]:
-        """In a test, a subscriber without an instance answers with the untrained weights."""
+        """Add test accuracy. A subscriber without an instance uses the untrained weights."""
         test, model = self._tests.get(now, (None, -1))
         accuracy, holds = np.nan, any(each.model == model for each in self.present(now))
         if test is not None and len(rows := self._asked[test]):
@@ -86,7 +86,7 @@ class LearningNode(FloatingNode):
         return self._weights(self.instances[model], self.calendar.oldest(model, now))
 
     def _weights(self, instance: Instance, oldest: int) -> Array:
-        """To forget, weights return to the untrained ones by the share that has expired."""
+        """An instance's weights. With `forget`, they fade to the untrained ones as it expires."""
         weights = np.frombuffer(instance.weights, self.untrained.dtype)
         if not (self.forget and instance.observations):
             return weights

@@ -1,4 +1,4 @@
-"""What a node notes about itself. Time averages are exact integrals, not samples."""
+"""A node's own measurements. Time averages are exact integrals, not samples."""
 
 from dataclasses import astuple, dataclass
 
@@ -39,7 +39,7 @@ class Totals:
 
 
 class Meter:
-    """Totals for one batch of time after another."""
+    """Collects a node's totals, for one batch of time after another."""
 
     checkpointed = ("totals", "batches", "_held_at_age", "_pending")
 
@@ -52,7 +52,7 @@ class Meter:
         self._pending: list[tuple[float, float, int, bytes]] = []
 
     def held(self, instance: Instance, since: float, until: float) -> None:
-        """The node kept this instance, unchanged but for expiry, between two times."""
+        """Record that the node kept this instance, unchanged but for expiry, between two times."""
         self.totals.kept_time += until - since
         if instance.observations:
             self._pending.append((since, until, instance.oldest, to_bytes(instance.observations)))
@@ -66,7 +66,7 @@ class Meter:
         self.totals, self._held_at_age = Totals(), np.zeros(AGES + 1)
 
     def _integrate(self) -> None:
-        """Many stretches at once: between which two ages did each hold each observation?"""
+        """Add the pending intervals to the totals, by the ages at which observations were held."""
         since, until, oldest, sets = zip(*self._pending, strict=True)
         self._pending = []
         edges = 8 * np.cumsum([0, *map(len, sets)])

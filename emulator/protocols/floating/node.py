@@ -29,7 +29,7 @@ _OFFER = struct.Struct("<IQd")
 
 @dataclass(frozen=True, slots=True)
 class Rules:
-    """In seconds and bits. The scenario's `protocol` section explains most."""
+    """The protocol's parameters in seconds and bits. `scenario.floating` explains most."""
 
     models: int
     model_size: float
@@ -48,7 +48,7 @@ class Rules:
 
 @dataclass(slots=True)
 class QueuedTask:
-    """To train on one observation, or to merge a received instance."""
+    """A task for the processor: to train on one observation, or to merge a received instance."""
 
     training: bool
     addition: Instance
@@ -107,7 +107,7 @@ class FloatingNode(EventProtocol):
     # The radio
 
     def digest(self, now: float) -> bytes:
-        """A busy node offers nothing, and the contact is not tried again."""
+        """The fingerprints of this node's instances. A busy node offers none, and gets no retry."""
         if now < self.busy_until:
             return b""
         lot, models = self.node.random.random, self.subscriptions
@@ -123,7 +123,7 @@ class FloatingNode(EventProtocol):
         return live and 1 + zlib.crc32(to_bytes(live))
 
     def on_contact(self, now: float, contact: Contact) -> None:
-        """The instances of both directions take turns on one link, until it breaks."""
+        """Send instances. Both directions take turns on one link, until the contact ends."""
         size, wait, totals = self.rules.model_size, self.rules.setup_time, self.meter.totals
         items = send_list(contact.own_digest, contact.peer_digest)
         for _, model, outgoing in items:
@@ -151,7 +151,7 @@ class FloatingNode(EventProtocol):
     # The processor
 
     def _start_task(self, now: float) -> None:
-        """Merges go first, but a running task is never interrupted."""
+        """Start the next task. Merges go first, but a running task is never interrupted."""
         queue = self.merges or self.trainings
         self.running = task = queue.popleft() if queue else None
         if task:
@@ -159,7 +159,7 @@ class FloatingNode(EventProtocol):
             self.node.set_timer(now + takes, task)
 
     def _complete(self, task: QueuedTask, now: float) -> None:
-        """The instance becomes the union of both sets, or the newest that it has room for."""
+        """Finish a task. The instance keeps the union of both sets, or the newest that fit."""
         model, totals = task.addition.model, self.meter.totals
         oldest, own = self.calendar.oldest(model, now), self.instances.get(model)
         union = task.addition.live(oldest)
@@ -195,7 +195,7 @@ class FloatingNode(EventProtocol):
     def _read_agenda(
         self, data: Mapping[str, Array]
     ) -> list[tuple[float, Callable[[float], None]]]:
-        """What will happen to the node whatever it does, the latest first."""
+        """The node's fixed events (visits, observations and ends of batches), the latest first."""
         agenda: list[tuple[float, Callable[[float], None]]] = []
         visits = (data[name].tolist() for name in ("enter", "leave", "subscriptions"))
         for enter, leave, subscriptions in zip(*visits, strict=True):
@@ -252,7 +252,7 @@ class FloatingNode(EventProtocol):
 
 
 def send_list(own: bytes, peer: bytes) -> list[tuple[float, int, bool]]:
-    """A lot, a model and whether it is outgoing, for each instance that two digests call for.
+    """The transfers that two digests call for, each as (random lot, model, whether outgoing).
 
     Both nodes sort by the same lots, and so shuffle the list alike.
     """

@@ -38,7 +38,7 @@ class Calendar:
 def shared_calendar(
     seed: int, models: int, rate: float, lifetime: float, end: float, timetable: str
 ) -> Calendar:
-    """One for all nodes of a process. Without a `timetable` in JSON, it follows from the seed."""
+    """The calendar that a process's nodes share, from a `timetable` in JSON or from the seed."""
     if timetable:
         return Calendar(json.loads(timetable), lifetime)
     generators = (generator(seed, "observations", model) for model in range(models))
@@ -56,7 +56,7 @@ class Instance:
     weights: bytes = b""
 
     def live(self, oldest: int) -> int:
-        """What is left of the observations once this later number is the oldest."""
+        """The observations that are still live once `oldest` is the oldest live number."""
         return self.observations >> (oldest - self.oldest)
 
     def encode(self) -> bytes:

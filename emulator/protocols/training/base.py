@@ -12,7 +12,7 @@ Part: TypeAlias = Mapping[str, Any] | None
 
 
 class RoundTraining(RoundProtocol):
-    """All nodes start from the same weights. These are changed in place, as they can be large."""
+    """Synchronous training from common initial weights, which are updated in place."""
 
     mixes_in_place = True
 

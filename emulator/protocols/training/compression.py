@@ -17,7 +17,7 @@ _BUCKET = 256
 
 
 class Compressor:
-    """This one sends the whole change."""
+    """The base class of compressors, which sends the whole change."""
 
     step = 1.0
     """The largest step of compressed gossip that is stable with it."""
@@ -27,7 +27,7 @@ class Compressor:
     checkpointed = ()
 
     def encode(self, change: Array, random: np.random.Generator) -> Mapping[str, Array]:
-        """Vectors by name, whose lengths and types are the same for any change."""
+        """Compress a change into named vectors, whose lengths and types are always the same."""
         return {"values": change}
 
     def decode(self, sent: Mapping[str, Array], size: int) -> Array:
@@ -98,7 +98,7 @@ class Quantize(Compressor):
 
 
 class Codec:
-    """A compressor at work on the rows of a host's nodes."""
+    """Applies a compressor to the rows of a host's nodes."""
 
     checkpointed = ("_compressor", "_randoms")
 

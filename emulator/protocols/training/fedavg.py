@@ -14,7 +14,7 @@ from emulator.randomness import generator
 
 
 class FedAvg(RoundTraining):
-    """With compression, a client uploads its change, and keeps what is left out for next time."""
+    """A round is two hops. With compression, clients upload changes, with error feedback."""
 
     hops = 2
     checkpointed: tuple[str, ...] = ("weights", "aggregate", "codec")
@@ -40,7 +40,7 @@ class FedAvg(RoundTraining):
         return Message(results | {"row count": self.model.sizes[:, None].astype(np.uint32)})
 
     def chosen_links(self, step: int) -> Bools:
-        """The server waits as long for a client that is cut off as for any other."""
+        """The drawn clients' links in this hop's direction. The server waits for cut ones too."""
         return self.drawn & (self.upwards != step % 2)
 
     def receive(self, step: int, inbox: Inbox) -> None:

@@ -5,15 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from emulator.arrays import Array, Bools
-from emulator.protocols.consensus import link_weights
-from emulator.protocols.rounds import Inbox, Mixing, Nodes
+from emulator.protocols.consensus import averaging
+from emulator.protocols.rounds import Inbox, Nodes
 from emulator.protocols.training.aggregation import Aggregator
 from emulator.protocols.training.compression import Codec
-
-
-def metropolis(nodes: Nodes) -> Mixing:
-    taken = link_weights(nodes, "metropolis")
-    return Mixing(nodes, taken, own=1 - nodes.total(taken))
 
 
 class Gossip:
@@ -25,13 +20,13 @@ class Gossip:
         self.aggregate = aggregate
 
     def rewire(self, nodes: Nodes) -> None:
-        self.nodes, self.mixing = nodes, metropolis(nodes)
+        self.nodes, self.mixing = nodes, averaging(nodes)
 
     def share(self, rows: Array) -> Mapping[str, Array]:
         return {"values": rows}
 
     def mix(self, rows: Array, inbox: Inbox) -> Array:
-        """The next rows. In the inbox they are already where the next round needs them."""
+        """Mix, writing the new rows into the inbox, where the next round needs them."""
         return self.combine(inbox.values, inbox.severed, out=inbox.values[: len(rows)])
 
     def combine(self, heard: Array, severed: Bools | None, out: Array) -> Array:
@@ -61,7 +56,7 @@ class CompressedGossip(Gossip):
         super().__init__(aggregate)
         self.codec = codec
         self.public = start[None].copy()
-        """Of the host's nodes, and then of their neighbours elsewhere. At first, one for all."""
+        """The public copies of the host's nodes, then of their neighbours. At first, one row."""
 
     def share(self, rows: Array) -> Mapping[str, Array]:
         return self.codec.encode(rows - self.public[: len(rows)])

@@ -42,7 +42,7 @@ class GossipLearning(EventProtocol):
         self._schedule_training(now, self.trainings_due > 0)
 
     def on_contact(self, now: float, contact: Contact) -> None:
-        """A model that found nobody within reach goes to the next node that comes."""
+        """Send a model that is overdue, as nobody was in reach at its time."""
         if self.send_due:
             self._send(contact.peer)
 

@@ -7,9 +7,9 @@ What a node's training does to its weights stands for -eta G, so any model and o
 
 import numpy as np
 
+from emulator.protocols.consensus import averaging
 from emulator.protocols.rounds import Inbox, Message, Nodes
 from emulator.protocols.training.base import RoundTraining
-from emulator.protocols.training.gossip import metropolis
 
 
 class GradientTracking(RoundTraining):
@@ -20,7 +20,7 @@ class GradientTracking(RoundTraining):
         self.update, self.tracker = np.zeros_like(self.weights), np.zeros_like(self.weights)
 
     def rewire(self, nodes: Nodes) -> None:
-        self.mix = metropolis(nodes)
+        self.mix = averaging(nodes)
 
     def send(self, step: int) -> Message:
         self.tracker -= self.update

@@ -17,7 +17,7 @@ class ModelAveraging(RoundTraining):
         self.gossip = Gossip(build(aggregate))
         if compression:
             codec = Codec(compression, nodes)
-            self.gossip = CompressedGossip(build(aggregate), codec, self.weights[0])
+            self.gossip = CompressedGossip(self.gossip.aggregate, codec, self.weights[0])
 
     def rewire(self, nodes: Nodes) -> None:
         self.gossip.rewire(nodes)
