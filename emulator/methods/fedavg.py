@@ -28,11 +28,11 @@ class FedAvgSpec(TrainingSpec):
 
     kind: Literal["fedavg"] = "fedavg"
     share: Annotated[Share, Field(gt=0)] = 1.0
-    """Of the clients, drawn anew for each round."""
+    """The share of the clients that take part, drawn anew for each round."""
     compression: Compression | None = None
     """Clients upload compressed changes."""
     aggregate: Aggregate = None
-    """What takes the place of the `mean` by numbers of rows."""
+    """A robust aggregator, in place of the `mean` weighted by numbers of rows."""
 
 
 class FedAvgMethod(TrainingMethod):

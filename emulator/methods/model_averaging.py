@@ -33,7 +33,7 @@ class ModelAveragingSpec(TrainingSpec):
     compression: Compression | None = None
     """Nodes send compressed changes of their weights."""
     aggregate: Aggregate = None
-    """What takes the place of the `mean`."""
+    """A robust aggregator, in place of the `mean`."""
 
 
 class ModelAveragingMethod(TrainingMethod):

@@ -42,7 +42,7 @@ Edges = Annotated[list[tuple[int | str, int | str]], Field(min_length=1)]
 
 class _Fault(Section):
     at: When = Time(0)
-    """It begins after this time, or after this many rounds."""
+    """The time, or the number of rounds, after which the fault begins."""
 
     @property
     def times(self) -> list[Time]:
@@ -116,7 +116,7 @@ class SpeedChange(_Passing):
     edges: Literal["all", "between"] | Edges = "all"
     """All, those `between` communities, or pairs of ids."""
     latency: Duration | None = None
-    """Jitter is held to at most this."""
+    """The new latency. Jitter is held to at most this."""
     bandwidth: Bandwidth | None = None
 
     @model_validator(mode="after")
@@ -134,7 +134,7 @@ class Byzantine(SomeNodes, _Passing):
     """They send their negated weights; or the honest mean less `z` standard deviations; or they
     train on reversed class labels."""
     z: float | None = Field(default=None, gt=0)
-    """For `little-is-enough`. Left out: 1.5."""
+    """The standard deviations of `little-is-enough`. Left out: 1.5."""
 
     @model_validator(mode="after")
     def _keys_suit_the_attack(self) -> Self:

@@ -30,9 +30,9 @@ class Model(Section):
     parameters: dict[str, JsonValue] = Field(default_factory=dict)
     """Keyword arguments of that class or function."""
     optimizer: Optimizer | None = None
-    """For PyTorch. Left out: SGD with an `lr` of 0.05."""
+    """The PyTorch optimizer. Left out: SGD with an `lr` of 0.05."""
     device: Literal["cpu", "cuda"] | None = None
-    """For PyTorch. Left out: `cpu`."""
+    """The PyTorch device. Left out: `cpu`."""
     batch: PositiveInt = 32
     """The rows of one training step. A node that has fewer uses all of its rows."""
     local_steps: PositiveInt = 1
@@ -45,7 +45,7 @@ class Evaluate(Section):
     every: When | None = None
     """The distance between the points of the learning curve. Left out: a twentieth of the run."""
     target: Annotated[Share, Field(gt=0)] | None = None
-    """An accuracy. The time, rounds and bytes until the curve first reaches it are reported."""
+    """A target accuracy. The time, rounds and bytes until it is first reached are reported."""
     baselines: bool = True
     """Whether to train a centralized model, and nodes alone, for comparison."""
     forecast: bool = False

@@ -25,7 +25,7 @@ class OwnPart(Part):
     """A class of your own."""
 
     kind: str = Field(pattern=f"^{IMPORT_NAME}$")
-    """As `module:Class`."""
+    """The class, as `module:Class`."""
     parameters: dict[str, JsonValue] = Field(default_factory=dict)
     """Keyword arguments of that class."""
 
@@ -44,7 +44,7 @@ class TopK(_Compression):
 
     kind: Literal["top-k"] = "top-k"
     share: Annotated[Share, Field(gt=0)]
-    """Of the weights."""
+    """The share of the weights that is sent."""
     _class = "compression:TopK"
 
 
@@ -53,7 +53,7 @@ class RandomK(_Compression):
 
     kind: Literal["random-k"] = "random-k"
     share: Annotated[Share, Field(gt=0)]
-    """Of the weights."""
+    """The share of the weights that is sent."""
     _class = "compression:RandomK"
 
 
@@ -62,7 +62,7 @@ class Quantize(_Compression):
 
     kind: Literal["quantize"] = "quantize"
     bits: int = Field(ge=1, le=16)
-    """For each weight."""
+    """The bits that are sent for each weight."""
     _class = "compression:Quantize"
 
 
@@ -87,7 +87,7 @@ class Clipped(Part):
 
     kind: Literal["clipped"] = "clipped"
     radius: float | None = Field(default=None, gt=0)
-    """Left out: the median of the distances."""
+    """The clipping radius. Left out: the median of the distances."""
     _class = "aggregation:Clipped"
 
 

@@ -63,11 +63,11 @@ class Scenario(Section):
     protocol: SerializeAsAny[ProtocolSpec] = Field(default=None, validate_default=True)
     """What the nodes do."""
     data: Data | None = None
-    """What they learn from."""
+    """The data that the nodes learn from."""
     model: Model | None = None
-    """What they learn, if it is not GADGET's SVM."""
+    """The model that the nodes train, if it is not GADGET's SVM."""
     evaluate: Evaluate | None = None
-    """How what they learn is scored."""
+    """How the nodes' models are scored."""
     faults: list[Fault] = Field(default=[], max_length=1000)
     """What goes wrong, and when."""
     runtime: Runtime = Runtime()

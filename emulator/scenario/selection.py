@@ -12,9 +12,9 @@ Names = Annotated[list[int | str], Field(min_length=1)]
 
 class SomeNodes(Section):
     nodes: Names | None = None
-    """Their ids."""
+    """The ids of the nodes."""
     fraction: Share | None = None
-    """Or their share of all nodes, drawn at random."""
+    """In place of `nodes`: a share of all nodes, drawn at random."""
 
     @model_validator(mode="after")
     def _chosen_one_way(self) -> Self:

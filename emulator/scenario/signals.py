@@ -17,7 +17,7 @@ class Sine(Section):
     cycle: float = Field(default=100, gt=2)
     """How many rounds one oscillation takes."""
     amplitude: _Magnitude = 1
-    """How far it swings either way."""
+    """How far the reading swings either way."""
 
 
 class RandomWalk(Section):
@@ -25,7 +25,7 @@ class RandomWalk(Section):
 
     kind: Literal["random-walk"] = "random-walk"
     step: _Magnitude = 1
-    """Their standard deviation."""
+    """The standard deviation of a step."""
 
 
 class SignalFile(Section):

@@ -49,9 +49,9 @@ class ZoneSpec(Section):
     """A circle or a polygon."""
 
     centre: Point | None = None
-    """Of a circle. Left out: the centre of the area."""
+    """The circle's centre. Left out: the centre of the area."""
     radius: Length | None = None
-    """Of a circle. Left out: half the area's longer side."""
+    """The circle's radius. Left out: half the area's longer side."""
     polygon: tuple[Point, ...] | None = Field(default=None, min_length=3, max_length=1000)
     """The corners, in their order around the zone."""
 
