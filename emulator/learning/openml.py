@@ -3,7 +3,9 @@
 import hashlib
 import io
 import json
+import logging
 import tempfile
+import time
 import zipfile
 from http.client import HTTPException
 from pathlib import Path
@@ -18,6 +20,10 @@ from emulator.machine import cache_folder
 
 DESCRIPTION_URL = "https://www.openml.org/api/v1/json/data/554"
 _TIMEOUT_S = 60
+_RETRIES, _RETRY_DELAY_S = 3, 1.0
+"""As in scikit-learn's `fetch_openml`."""
+
+_log = logging.getLogger(__name__)
 
 
 def fetch_mnist() -> Examples:
@@ -45,23 +51,32 @@ def _store(cached: Path) -> None:
     # Renaming a finished file means that neither Ctrl-C nor a second run can see half of one.
     with tempfile.TemporaryDirectory(dir=cached.parent) as scratch:
         finished = Path(scratch) / cached.name
-        np.savez_compressed(finished, table=_download())
+        np.savez_compressed(finished, table=_download_with_retries())
         finished.replace(cached)
 
 
+def _download_with_retries() -> Array:
+    retries = _RETRIES
+    while True:
+        try:
+            return _download()
+        except (OSError, HTTPException, ValueError, KeyError, TypeError) as error:
+            if not retries:
+                raise RunError(
+                    f"cannot download MNIST from OpenML ({error}); try again, or set data.path to"
+                    " a folder with its IDX files"
+                ) from error
+            _log.warning("warning: downloading MNIST failed (%s); retrying", error)
+        retries -= 1
+        time.sleep(_RETRY_DELAY_S)
+
+
 def _download() -> Array:
-    try:
-        description = json.loads(_get(DESCRIPTION_URL))["data_set_description"]
-        arff = _get(description["url"])
-        if hashlib.md5(arff, usedforsecurity=False).hexdigest() != description["md5_checksum"]:
-            raise ValueError("the file does not match its checksum")
-        lines = io.BytesIO(arff)
-        return np.loadtxt(lines, np.uint8, comments=("%", "@"), delimiter=",", ndmin=2)
-    except (OSError, HTTPException, ValueError, KeyError, TypeError) as error:
-        raise RunError(
-            f"cannot download MNIST from OpenML ({error}); try again, or set data.path to a folder"
-            " with its IDX files"
-        ) from error
+    description = json.loads(_get(DESCRIPTION_URL))["data_set_description"]
+    arff = _get(description["url"])
+    if hashlib.md5(arff, usedforsecurity=False).hexdigest() != description["md5_checksum"]:
+        raise ValueError("the file does not match its checksum")
+    return np.loadtxt(io.BytesIO(arff), np.uint8, comments=("%", "@"), delimiter=",", ndmin=2)
 
 
 def _get(url: str) -> bytes:

@@ -17,14 +17,24 @@ ARFF += b"51,0\n255,1\n" * 7
 
 
 @pytest.fixture
-def pages(tmp_path, monkeypatch):
+def mishaps():
+    """By path: the status, body and stated length of the answers that come before the right one."""
+    return {}
+
+
+@pytest.fixture
+def pages(tmp_path, monkeypatch, mishaps):
     pages = {"/mnist.arff": ARFF}
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(200 if self.path in pages else 404)
+            status, body, length = 200 if self.path in pages else 404, pages.get(self.path, b""), 0
+            if mishaps.get(self.path):
+                status, body, length = mishaps[self.path].pop()
+            self.send_response(status)
+            self.send_header("Content-Length", length or len(body))
             self.end_headers()
-            self.wfile.write(pages.get(self.path, b""))
+            self.wfile.write(body)
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         address = f"http://127.0.0.1:{server.server_port}"
@@ -34,6 +44,7 @@ def pages(tmp_path, monkeypatch):
         }
         pages["/554"] = json.dumps({"data_set_description": description}).encode()
         monkeypatch.setattr(openml, "DESCRIPTION_URL", f"{address}/554")
+        monkeypatch.setattr(openml, "_RETRY_DELAY_S", 0)
         monkeypatch.setenv("no_proxy", "*")
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -60,3 +71,16 @@ def test_a_failed_download_leaves_no_cache(pages, tmp_path, body, message):
     with pytest.raises(RunError, match=message):
         openml.fetch_mnist()
     assert not list((tmp_path / "gossip-emu").iterdir())
+
+
+@pytest.mark.parametrize("path", ["/554", "/mnist.arff"])
+@pytest.mark.parametrize(
+    "mishap", [(503, b"", 0), (200, b"{", 99), (200, b"<html>", 0)], ids=["busy", "cut", "wrong"]
+)
+def test_a_download_is_retried_three_times(pages, mishaps, caplog, path, mishap):
+    mishaps[path] = [mishap] * 7
+    with pytest.raises(RunError, match="cannot download"):
+        openml.fetch_mnist()
+    assert len(mishaps[path]) == 3
+    assert len(openml.fetch_mnist().labels) == 14
+    assert caplog.text.count("retrying") == 6
