@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from emulator.arrays import Ints
+from emulator.errors import RunError, describe_error
 from emulator.runtime.snapshot import Snapshot
 from emulator.snapshots import pack, unpack
 
@@ -35,6 +36,16 @@ class Checkpoint:
             for ids in placement:
                 keys, others = [*ids.tolist(), *others], []
                 yield Snapshot(self.step, {key: archive.read(str(key)) for key in keys})
+
+    def failure(self, cause: Exception) -> RunError:
+        """The error for an intact checkpoint that cannot be restored, and would fail again."""
+        afresh = "run the scenario again"
+        if isinstance(self.file, Path):
+            afresh = f"delete the zip files in {self.file.parent} and try again"
+        return RunError(
+            f"cannot go on from the checkpoint of round {self.step:,}: {describe_error(cause)}\n"
+            f"To start afresh, {afresh}."
+        )
 
 
 class Checkpoints:

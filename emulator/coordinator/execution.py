@@ -101,15 +101,19 @@ class Execution(ABC):
         )
         return _continued(self._start, own) if self._start else own
 
-    def _go_back(self) -> Iterable[Snapshot]:
-        """Return to the latest checkpoint or the start. Gives what the hosts go on from."""
-        start = self._checkpoints.latest() if self._checkpoints else None
-        self._start, self.watch = start, Watch(self.job, self.placement, start)
-        return start.snapshots(self.placement) if start else ()
-
-    def _begin_saving(self) -> None:
-        if self._checkpoints:
-            self._saver = Saver(self._checkpoints, self.job, len(self.placement), self.watch)
+    def _go_back(self) -> None:
+        """Put the hosts and the watch at the latest checkpoint, or else at step 0."""
+        store = self._checkpoints
+        start = store.latest() if store else None
+        try:
+            self._start, self.watch = start, Watch(self.job, self.placement, start)
+            self._reset(start.snapshots(self.placement) if start else ())
+        except Exception as error:
+            if not start or isinstance(error, LostError):
+                raise
+            raise start.failure(error) from error
+        if store:
+            self._saver = Saver(store, self.job, len(self.placement), self.watch)
 
     def _history(self, step: int) -> dict[str, Any]:
         run = self.so_far(Verdict("interrupted", step))
@@ -123,6 +127,10 @@ class Execution(ABC):
             # However long the run has grown, writing takes a small share of the time.
             took = time.monotonic() - began
             self._save_due = began + max(_SAVE_EVERY, 50 * took)
+
+    @abstractmethod
+    def _reset(self, snapshots: Iterable[Snapshot]) -> None:
+        """Build the hosts' nodes anew, and restore each host's snapshot if there are any."""
 
     @abstractmethod
     def _run(self) -> Verdict: ...
@@ -156,11 +164,13 @@ class Simulation(Execution):
     ) -> None:
         super().__init__(job, 1, observer, checkpoints)
 
+    def _reset(self, snapshots: Iterable[Snapshot]) -> None:
+        self._journal = Journal(next(self.job.assignments(self.placement)), *snapshots)
+
     def _run(self) -> Verdict:
         try:
-            start = next(iter(self._go_back()), None)
-            self._journal = journal = Journal(next(self.job.assignments(self.placement)), start)
-            self._begin_saving()
+            self._go_back()
+            journal = self._journal
             self.started = time.monotonic()
             journal.record(self.started)
             while True:
@@ -218,6 +228,9 @@ class Emulation(Execution):
         self._notice = 0.02 + 0.002 * len(fleet.addresses)
         """Real seconds for a stretch to reach all hosts before it begins."""
 
+    def _reset(self, snapshots: Iterable[Snapshot]) -> None:
+        self._fleet.reset(snapshots)
+
     def _run(self) -> Verdict:
         self._fleet.assign(self.job.assignments(self.placement))
         while isinstance(ending := self._attempt(), Restart):
@@ -226,8 +239,7 @@ class Emulation(Execution):
 
     def _attempt(self) -> Verdict | Restart:
         fleet, governor, paced = self._fleet, self._governor, self.job.settings.shaped
-        fleet.reset(self._go_back())
-        self._begin_saving()
+        self._go_back()
         watch, saver = self.watch, self._saver
         clock = self._start.history["clock"] if self._start else 0.0
         begins = time.monotonic() + self._notice, clock - self._silences.skipped_by(clock)

@@ -6,7 +6,7 @@ import emulator
 from emulator.api.runs import Interrupted
 from emulator.coordinator.backends import Backends
 from tests.combinations import matrix
-from tests.recovery.stopping import assert_undisturbed, stop_early
+from tests.recovery.stopping import assert_undisturbed, checkpoints, stop_early
 
 pytestmark = pytest.mark.usefixtures("eager")
 
@@ -33,6 +33,9 @@ class Momentum(RoundProtocol):
 class Mistyped(Momentum): checkpointed = ("valuez",)
 class Shared(Momentum): checkpointed = ("shared",)
 class Linkless(Momentum): checkpointed, checkpointed_links = (), ("values",)
+class ReadOnly(Momentum):
+    checkpointed = (*Momentum.checkpointed, "double")
+    double = property(lambda self: 2 * self.values)
 
 class Window(EventProtocol):
     checkpointed = ("heard", "noise", "count")
@@ -92,6 +95,17 @@ def test_a_wrong_declaration_costs_only_the_checkpoints(tmp_path, name, cause):
     result = emulator.run(own(tmp_path, name), tmp_path / "run", report=False)
     assert result.status == "completed"
     assert any(cause in note for note in result.summary["notes"])
+
+
+@pytest.mark.parametrize("backend", ["sim", "processes"])
+def test_a_checkpoint_that_cannot_be_restored_says_how_to_start_afresh(tmp_path, backend):
+    stop_early(scenario := own(tmp_path, "ReadOnly"), run := tmp_path / "run", step=10)
+    with pytest.raises(emulator.RunError, match=r"(?s)from the checkpoint.*'double'") as raised:
+        emulator.resume(run, {"runtime.backend": backend, "runtime.actors": 1}, report=False)
+    assert f"To start afresh, delete the zip files in {run / 'checkpoints'}" in str(raised.value)
+    for each in checkpoints(run):
+        each.unlink()
+    assert_undisturbed(emulator.resume(run, report=False), scenario)
 
 
 def test_a_resume_that_is_stopped_as_it_starts_keeps_the_folder(tmp_path, monkeypatch):
