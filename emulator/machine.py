@@ -34,6 +34,14 @@ def free_threads() -> int:
     return min(max(left, 0), _tightest("pids", _threads_left))
 
 
+def raise_file_limit() -> int:
+    """Allow this process and its children many open files. Returns the hard limit."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 2**16)), hard))
+    return hard
+
+
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gossip-emu"
 

@@ -111,6 +111,7 @@ def _carry_out(
     session: Session | None,
     resumes: bool,
 ) -> Result:
+    """Run or resume, write the report, and raise if the run has failed or was interrupted."""
     result = None
     try:
         with backends_of(session) as backends:

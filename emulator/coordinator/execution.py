@@ -27,7 +27,7 @@ from emulator.runtime.stopping import diagonal
 
 UNFINISHED = "the run is still going on, or its coordinator was killed"
 _SAVE_EVERY = 1.0
-_SERIES = "times", "walls", "lags"
+_HISTORY = "times", "walls", "lags", "errors", "samples"
 
 
 class Execution(ABC):
@@ -74,16 +74,16 @@ class Execution(ABC):
     def _final(self, verdict: Verdict) -> Measurement:
         outcome, measurement = self._collect(verdict.step), self.so_far(verdict)
         counters = {name: round(outcome.counters[name]) for name in sorted(outcome.counters)}
-        if self.job.settings.sampled_stride > 1:  # The hosts have looked at some columns only.
-            alive = ~outcome.figures.get("crashed", np.zeros(len(outcome.estimates), bool))
-            measurement.errors[-1] = diagonal(outcome.estimates, alive)
-        return replace(
+        final = replace(
             measurement,
             estimates=outcome.estimates,
             figures=outcome.figures,
             radio=outcome.radio,
             traffic=counters | measurement.traffic,
         )
+        if self.job.settings.sampled_stride > 1:  # The hosts have looked at some columns only.
+            final.errors[-1] = diagonal(outcome.estimates, final.counted)
+        return final
 
     def so_far(self, verdict: Verdict) -> Measurement:
         watch, steps = self.watch, slice(self.watch.first, verdict.step + 1)
@@ -117,7 +117,7 @@ class Execution(ABC):
 
     def _history(self, step: int) -> dict[str, Any]:
         run = self.so_far(Verdict("interrupted", step))
-        kept = {name: getattr(run, name) for name in (*_SERIES, "errors", "samples")}
+        kept = {name: getattr(run, name) for name in _HISTORY}
         return kept | {"clock": self.watch.clocks[step]}
 
     def _tell_progress(self, speed: float | None) -> None:
@@ -242,8 +242,8 @@ class Emulation(Execution):
         self._go_back()
         watch, saver = self.watch, self._saver
         clock = self._start.history["clock"] if self._start else 0.0
-        begins = time.monotonic() + self._notice, clock - self._silences.skipped_by(clock)
-        fleet.pace(first := governor.begin(*begins))
+        first = governor.begin(time.monotonic() + self._notice, self._silences.paced(clock))
+        fleet.pace(first)
         self.started = self.started or first.real
         while True:
             before = watch.step
@@ -270,8 +270,7 @@ class Emulation(Execution):
                 fleet.pace(change)
 
     def _due_and_done(self, step: int) -> tuple[float, float]:
-        clock = self.watch.clocks[step]
-        return clock - self._silences.skipped_by(clock), self.watch.reals[step]
+        return self._silences.paced(self.watch.clocks[step]), self.watch.reals[step]
 
     def _collect(self, step: int) -> Outcome:
         return self._fleet.collect(step, self.placement)

@@ -158,11 +158,10 @@ class Assignment:
     @cached_property
     def peers(self) -> list[int]:
         """The hosts that this one talks to."""
-        # Not np.unique, which would load numpy.ma into every host.
-        peers = set(np.flatnonzero(np.bincount(self.layout.neighbour_hosts)).tolist())
+        hosts = self.layout.neighbour_hosts
         if self.in_windows or self.links.medium:
-            peers.update(range(self.hosts) if self.host == 0 else [0])
-        return sorted(peers - {self.host})
+            hosts = np.append(hosts, range(self.hosts) if self.host == 0 else 0)
+        return other_hosts(hosts, self.host)
 
     def encode(self) -> proto.Assignment:
         parts = {name: getattr(self, name) for name in ("layout", "contacts", "schedule", "faults")}
@@ -203,3 +202,8 @@ class Assignment:
             modules=dict(message.modules),
             exam=wire.decode_arrays(message.exam),
         )
+
+
+def other_hosts(hosts: Ints, own: int) -> list[int]:
+    """The distinct hosts other than `own`, ascending. `np.unique` would import `numpy.ma`."""
+    return [host for host in np.flatnonzero(np.bincount(hosts)).tolist() if host != own]

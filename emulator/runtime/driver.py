@@ -121,8 +121,7 @@ class Driver:
 
     async def _nap(self, emulated: float) -> bool:
         """Sleep towards this emulated time, or until woken. False if it has already come."""
-        paced = emulated - self._silences.skipped_by(emulated)
-        remaining = self.pace.real_at(paced) - time.monotonic()
+        remaining = self.pace.real_at(self._silences.paced(emulated)) - time.monotonic()
         if remaining <= 0:
             return False
         # The loop counts whole milliseconds, and would spin on less.

@@ -124,7 +124,7 @@ class Fleet:
             self._introduce(message)
         for switch in range(self.hosts.size, len(self.addresses)):
             self._introduce(proto.Assignment(host=switch))
-        self._gather("ready")
+        self._await_ready()
         self._compare_clocks()
 
     def reset(self, starts: Iterable[Snapshot] = ()) -> None:
@@ -136,7 +136,7 @@ class Fleet:
                 self._send(host, frame)
         for host in range(len(self.addresses)):
             self._send(host, proto.Frame(attempt=self._attempt, reset=proto.Empty()))
-        self._gather("ready")
+        self._await_ready()
 
     def pace(self, stretch: Stretch) -> None:
         for host, offset in enumerate(self._offsets):
@@ -205,12 +205,11 @@ class Fleet:
         for message in wire.split(frame):
             self._commands[host].put(message)
 
-    def _gather(self, kind: str) -> list[proto.Frame]:
-        frames: dict[int, proto.Frame] = {}
-        while len(frames) < len(self.addresses):
-            if reply := self._next(kind, timeout=1):
-                frames[reply[0]] = reply[1]
-        return [frames[host] for host in sorted(frames)]
+    def _await_ready(self) -> None:
+        waiting = set(range(len(self.addresses)))
+        while waiting:
+            if reply := self._next("ready", timeout=1):
+                waiting.discard(reply[0])
 
     def _next(self, *kinds: str, timeout: float) -> tuple[int, Any] | None:
         """The next reply, if it is of such a kind and this attempt. A failure is raised."""

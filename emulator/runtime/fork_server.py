@@ -7,16 +7,15 @@ import asyncio
 import gc
 import importlib
 import os
-import resource
 import signal
 import sys
 import traceback
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cache
 from typing import NoReturn
 
 from emulator.errors import RunError
+from emulator.machine import raise_file_limit
 from emulator.runtime.launcher import Launcher
 
 
@@ -24,9 +23,7 @@ class ForkServer(Launcher):
     def _start(self) -> None:
         gc.disable()  # Until a host listens: collecting would write to pages that all share.
         os.environ.setdefault("OMP_NUM_THREADS", "1")  # As Ray does for its actors.
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError):  # A switch has a socket for each host.
-            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        raise_file_limit()  # A switch has a socket for each host.
         self.preload(["uvloop", "emulator.runtime.host"])
         self._lifeline = os.pipe()
         """Only this process keeps the writing end, so hosts notice if it is killed."""

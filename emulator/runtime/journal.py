@@ -226,10 +226,8 @@ class Journal:
         state = self._kept[0]
         figures, radio = self._figures(state), np.zeros(0)
         if state.radio is not None:
-            figures, radio = (
-                figures | {CLOCK: np.full(len(state.estimates), state.time)},
-                state.radio,
-            )
+            figures = figures | {CLOCK: np.full(len(state.estimates), state.time)}
+            radio = state.radio
         return Outcome(state.estimates, figures, asdict(state.counters), radio)
 
     def _take_snapshot(self) -> Snapshot:

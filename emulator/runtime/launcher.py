@@ -17,6 +17,8 @@ import psutil
 
 from emulator.runtime.scratch import enter_scratch_folder
 
+RAY_DAEMONS = {"gcs_server", "raylet"}
+"""The processes that Ray needs. If one dies, Ray waits without a word."""
 _PR_SET_CHILD_SUBREAPER = 36
 
 

@@ -46,3 +46,7 @@ class Silences:
 
     def skipped_by(self, emulated: float) -> float:
         return float(np.interp(emulated, self._edges, self._skipped)) if len(self._edges) else 0.0
+
+    def paced(self, emulated: float) -> float:
+        """An emulated time without the silences before it, as `Pace` takes it."""
+        return emulated - self.skipped_by(emulated)

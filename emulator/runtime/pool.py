@@ -23,10 +23,8 @@ import psutil
 
 from emulator.errors import LostError, RunError
 from emulator.runtime.fleet import Hosts
+from emulator.runtime.launcher import RAY_DAEMONS
 from emulator.runtime.transport import SILENCE_LIMIT
-
-_ESSENTIAL = ("gcs_server", "raylet")
-"""Ray's processes, without which it waits in silence."""
 
 
 class Pool:
@@ -138,7 +136,7 @@ class Watchdog:
                 self._stopped_since.pop(process, None)
             elif self._stopped_for(process) > SILENCE_LIMIT:
                 return f"its {name}, process {process.pid}, is frozen"
-            if name in _ESSENTIAL and status in (psutil.STATUS_DEAD, psutil.STATUS_ZOMBIE):
+            if name in RAY_DAEMONS and status in (psutil.STATUS_DEAD, psutil.STATUS_ZOMBIE):
                 return f"its {name}, process {process.pid}, has died"
         return None
 

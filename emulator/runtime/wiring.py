@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from emulator.arrays import Ints
-from emulator.runtime.assignment import Assignment, HostLinks
+from emulator.runtime.assignment import Assignment, HostLinks, other_hosts
 
 
 class Audience(NamedTuple):
@@ -41,7 +41,7 @@ class Wiring:
         senders, rows_of_peer, filled = incoming.neighbours, {}, len(layout.ids)
         if assignment.hosts > 1:
             senders = np.searchsorted(layout.ids, senders)
-            for peer in _other_hosts(incoming.neighbour_hosts, host):
+            for peer in other_hosts(incoming.neighbour_hosts, host):
                 from_peer = incoming.neighbour_hosts == peer
                 ids, positions = np.unique(incoming.neighbours[from_peer], return_inverse=True)
                 senders[from_peer] = filled + positions
@@ -49,7 +49,7 @@ class Wiring:
                 filled += len(ids)
         rows, hosts = layout.rows[leaving], layout.neighbour_hosts[leaving]
         audiences: dict[bytes, Audience] = {}
-        for peer in _other_hosts(hosts, host):
+        for peer in other_hosts(hosts, host):
             needed = np.flatnonzero(np.bincount(rows[hosts == peer]))
             selection = slice(None) if len(needed) == len(layout.ids) else needed
             audiences.setdefault(needed.tobytes(), Audience([], selection)).hosts.append(peer)
@@ -81,7 +81,3 @@ def _among(layout: HostLinks, keys: Ints, nodes: int) -> tuple[Ints, HostLinks, 
     )
     # Looking up in ascending order spares the processor's cache.
     return links, incoming, layout.among(senders[by_sender], receivers[by_sender])[1]
-
-
-def _other_hosts(hosts: Ints, own: int) -> list[int]:
-    return [host for host in np.flatnonzero(np.bincount(hosts)).tolist() if host != own]

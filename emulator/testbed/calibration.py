@@ -12,7 +12,7 @@ import numpy as np
 from emulator.arrays import Ints
 from emulator.links.table import LinkTable
 from emulator.networks.graph import Graph, adjacency_from_edges
-from emulator.runtime.placement import place_on_devices
+from emulator.runtime.placement import host_of_nodes, place_on_devices
 from emulator.testbed.inventory import load_inventory
 from emulator.testbed.measurements import Measurements
 
@@ -22,10 +22,7 @@ _HEADER_BITS = 8 * 190
 
 def device_network(graph: Graph, placement: Mapping[str, Ints]) -> tuple[Graph, Ints]:
     """Which devices talk to each other, and for each of their links the rows in a frame."""
-    device_of = np.empty(graph.nodes, np.int64)
-    for device, ids in enumerate(placement.values()):
-        device_of[ids] = device
-    count = len(placement)
+    device_of, count = host_of_nodes(list(placement.values())), len(placement)
     sent = np.unique(graph.senders.astype(np.int64) * count + device_of[graph.receivers])
     senders, receivers = device_of[sent // count], sent % count
     devices = Graph(adjacency_from_edges(count, senders, receivers), list(placement))

@@ -1,13 +1,11 @@
 """Naming the limit of the system that Ray would run into. Its own errors say only that it died."""
 
 import os
-import resource
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 from emulator.errors import RunError
-from emulator.machine import free_threads
+from emulator.machine import free_threads, raise_file_limit
 
 ACTOR_THREADS, _ACTOR_FILES = 35, 4
 _RAY_THREADS, _RAY_FILES = 140, 80
@@ -36,9 +34,7 @@ def check_actors(count: int, running: int) -> None:
 
 
 def _require(what: str, threads: int, files: int) -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError):  # `ray.init` raises it too, but a cluster's machines do not call it.
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 2**16)), hard))
+    hard = raise_file_limit()  # `ray.init` does so too, but a cluster's machines do not call it.
     if 0 <= hard < files:
         raise RunError(f"{what} need {files:,} open files, and `ulimit -n` allows {hard:,}")
     if threads > (free := free_threads()):

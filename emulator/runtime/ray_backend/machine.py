@@ -11,7 +11,7 @@ from typing import NoReturn
 import psutil
 
 from emulator.errors import InputError, RunError
-from emulator.runtime.launcher import end_all, settle
+from emulator.runtime.launcher import RAY_DAEMONS, end_all, settle
 from emulator.runtime.ray_backend import isolation
 
 START_PATIENCE = 300
@@ -59,7 +59,7 @@ def _serve(ip: str, cpus: int | None, head: str | None, port: int | None) -> NoR
         node = isolation.start_machine(folder, ip, cpus, head, port)
         role = f"Joined {head} as {ip}" if head else f"The head is at {node.address}"
         print(f"{role}. Ctrl-C ends it.", flush=True)
-        while not {"raylet", "gcs_server"} & {name for name, _ in node.dead_processes()}:
+        while not RAY_DAEMONS & {name for name, _ in node.dead_processes()}:
             time.sleep(1)
         reason = "Ray has ended on this machine" + ("; is the head gone?" if head else "")
     except Exception as error:
