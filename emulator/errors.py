@@ -20,7 +20,7 @@ class LostError(RunError):
 
 
 def describe_error(error: BaseException) -> str:
-    """An unforeseen error is most likely in a user's protocol, so it comes with its traceback."""
+    """An error's message. An unexpected one, likely from users' code, gets its traceback."""
     if isinstance(error, InputError | RunError):
         return str(error)
     return "".join(traceback.format_exception(error, limit=-3)).strip()

@@ -1,4 +1,4 @@
-"""What this machine has to spare, within the limits of the process and of its control groups."""
+"""Free processors, memory and threads, within the limits of the process and its cgroups."""
 
 import math
 import os
@@ -47,7 +47,7 @@ def cache_folder() -> Path:
 
 
 def check_memory(place: object, things: str, size: float) -> None:
-    """Refuse what would take more bytes than there are. Little is never worth asking about."""
+    """Raise an `InputError` if `size` bytes would not fit. Sizes up to 16 MiB are not checked."""
     if size > 2**24 and size > (free := free_memory()):
         raise InputError(
             f"{place}: {things} would take {size / 2**20:,.0f} MiB of memory, and only"
@@ -61,7 +61,7 @@ def _resource_limit(which: int) -> int:
 
 
 def _tightest(controller: str, room: Callable[[Path], int]) -> int:
-    """The least room in any control group that holds this process."""
+    """The least `room` in any cgroup that holds this process."""
     least = sys.maxsize
     for group in _groups(controller):
         with suppress(OSError, ValueError):  # Without a limit, a file is absent or says `max`.

@@ -1,4 +1,4 @@
-"""The state of an object as plain data, and plain data as typed bytes.
+"""Checkpointing objects: their state as plain data, and plain data as bytes without pickle.
 
 An object names the attributes that change during a run in `checkpointed`. They may hold numbers,
 text, bytes, arrays, random generators, containers and dataclasses of those, or more such objects.
@@ -21,11 +21,11 @@ _CONTAINERS: dict[str, Any] = {each.__name__: each for each in (list, tuple, set
 
 
 class NoSnapshotError(Exception):
-    """Something offers no snapshot. The message names it."""
+    """An object's state cannot be checkpointed. The message names the object."""
 
 
 def declared(part: object, kind: str = "checkpointed") -> tuple[str, ...]:
-    """A subclass may have added to the state, so it must declare `checkpointed` itself."""
+    """The attribute names listed under `kind`. A subclass must declare `checkpointed` anew."""
     if "checkpointed" not in vars(type(part)) or part.checkpointed is None:  # type: ignore[attr-defined]
         raise NoSnapshotError(_SILENT.format(type(part).__name__))
     names = getattr(part, kind, ())
@@ -33,7 +33,7 @@ def declared(part: object, kind: str = "checkpointed") -> tuple[str, ...]:
 
 
 def held(part: object, name: str) -> Any:
-    """An attribute that was declared."""
+    """The value of a declared attribute, which must exist."""
     try:
         return getattr(part, name)
     except AttributeError:
@@ -42,7 +42,7 @@ def held(part: object, name: str) -> Any:
 
 
 def capture(value: Any) -> Any:
-    """Plain data, which shares arrays, generators and containers with the value."""
+    """A value's state as plain data. Arrays, generators and containers are not copied."""
     if _are_parts(value):
         return list(map(capture, value))
     if hasattr(value, "checkpointed"):
@@ -51,7 +51,7 @@ def capture(value: Any) -> Any:
 
 
 def restore(fresh: Any, saved: Any) -> Any:
-    """What takes the place of a fresh value: itself, put into the saved state, or else that."""
+    """Put saved state into a newly built object and return it. Plain data is just replaced."""
     if isinstance(fresh, Random) and isinstance(saved, Random):
         fresh.setstate(saved.getstate())
     elif isinstance(fresh, np.random.Generator) and isinstance(saved, np.random.Generator):
@@ -72,7 +72,7 @@ def _are_parts(value: Any) -> bool:
 
 
 def _plain_fields(value: Any) -> list[str]:
-    """Of a dataclass that holds nothing else, and can be found again by its name."""
+    """The field names of an importable dataclass with no other attributes; else none."""
     if not is_dataclass(value) or "<locals>" in type(value).__qualname__:
         return []
     names = [each.name for each in fields(value)]
@@ -80,7 +80,7 @@ def _plain_fields(value: Any) -> list[str]:
 
 
 def pack(tree: Any) -> bytes:
-    """A line of JSON, followed by the contents of the arrays. What was one object stays one."""
+    """Serialize plain data as a line of JSON and raw array bytes. Shared objects stay shared."""
     contents: list[Any] = []
     seen: dict[int, tuple[int, Any]] = {}
 

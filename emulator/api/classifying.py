@@ -1,4 +1,4 @@
-"""A run's models, applied to rows as their source gives them."""
+"""Classifying raw rows with the models that a run has learnt."""
 
 from collections.abc import Sequence
 from pathlib import Path

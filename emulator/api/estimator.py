@@ -116,7 +116,7 @@ class GadgetSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _measure(plan: Plan) -> Measurement:
-    """The run alone: predictions and baselines would cost more than it does."""
+    """Run the plan without its predictions and baselines, which cost more than the run."""
     job = plan.job()
     job = replace(job, settings=replace(job.settings, sampled_steps=[0], sampled_columns=1))
     with closing(Backends()) as backends:

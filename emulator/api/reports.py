@@ -59,7 +59,7 @@ def write_report(
 
 
 def leave_report(folder: Path, result: Result | None = None) -> None:
-    """Put the page into the folder of this run, or of a sweep. Failing to do so costs neither."""
+    """Write report.html into a run's or a sweep's folder. A failure only logs a warning."""
     try:
         if result is None:
             write_report(folder)
@@ -72,7 +72,7 @@ def leave_report(folder: Path, result: Result | None = None) -> None:
 
 
 def _named(folders: Sequence[Path]) -> dict[str, Path]:
-    """By the ends of their paths, as far back as tells them apart."""
+    """Name each folder by the shortest end of its path that tells all of them apart."""
     if not 1 <= len(folders) <= _MOST_COMPARED:
         raise InputError(f"name 1 to {_MOST_COMPARED} folders; more runs are a case for a sweep")
     paths = [folder.resolve() for folder in folders]

@@ -58,7 +58,7 @@ class Session:
 
 
 def backends_of(session: Session | None) -> AbstractContextManager[Backends]:
-    """Those of the session, or new ones that end with the block."""
+    """The session's back ends, or else new ones that are closed after the block."""
     return nullcontext(session.backends) if session else closing(Backends())
 
 

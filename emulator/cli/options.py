@@ -1,4 +1,4 @@
-"""What several commands take and give."""
+"""Arguments, options and exit statuses that several commands share."""
 
 import json
 from pathlib import Path

@@ -58,7 +58,7 @@ def _starter(name: str) -> str:
 
 
 def _word(name: str) -> str:
-    """As a shell takes it."""
+    """A file name, quoted for a shell."""
     return shlex.quote(printable(name))
 
 

@@ -1,4 +1,4 @@
-"""Where a run's hosts come from."""
+"""Starts a run's hosts on the chosen back end, after checking that they fit."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ class Backends:
             pool.close()
 
     def ray(self, address: str | None = None) -> RayPool:
-        """On this machine, or on the cluster at this address."""
+        """The pool of Ray actors on this machine, or on the cluster at this address."""
         if not (isinstance(self._pool, RayPool) and self._pool.address == address):
             self.close()
             self._pool = ClusterPool(address) if address else RayPool()

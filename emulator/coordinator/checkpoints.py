@@ -27,7 +27,7 @@ class Checkpoint:
     """What the coordinator knew of the run up to that step."""
 
     def snapshots(self, placement: Sequence[Ints]) -> Iterator[Snapshot]:
-        """For each host. Host 0 also gets the records that are no node's."""
+        """A snapshot for each host. Host 0 also gets the records that belong to no node."""
         nodes = sum(map(len, placement))
         with zipfile.ZipFile(self.file) as archive:
             others = [
@@ -49,7 +49,7 @@ class Checkpoint:
 
 
 class Checkpoints:
-    """The latest two, one of which may be a draft. Without a folder, the files have no names."""
+    """A run's latest two checkpoints, counting a draft. Without a folder, temporary files."""
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
@@ -62,7 +62,7 @@ class Checkpoints:
         return self._folder is not None
 
     def latest(self) -> Checkpoint | None:
-        """A damaged one is dropped, with a note."""
+        """The newest intact checkpoint. Damaged ones are deleted, with a note."""
         while self._files:
             with suppress(*_DAMAGE), zipfile.ZipFile(file := self._files[-1]) as archive:
                 if archive.testzip() is None:
@@ -76,7 +76,7 @@ class Checkpoints:
         return shutil.disk_usage(next(filter(Path.exists, (place, *place.parents)))).free
 
     def add(self, records: Mapping[int, bytes]) -> None:
-        """To the draft, which begins with the first records."""
+        """Write records to the draft. The first call opens it, and deletes the oldest file."""
         if not self._draft:
             while len(self._files) > 1:
                 _discard(self._files.pop(0))
@@ -86,7 +86,7 @@ class Checkpoints:
             self._draft[1].writestr(str(key), record)
 
     def commit(self, step: int, history: Mapping[str, Any]) -> None:
-        """Only now does the draft count, so a checkpoint is whole or not there."""
+        """Turn the draft into a checkpoint, atomically."""
         assert self._draft
         file, archive = self._draft
         archive.writestr(_HISTORY, pack((step, history)))
@@ -114,7 +114,7 @@ class Checkpoints:
             _discard(self._files.pop())
 
     def close(self, keep: bool) -> None:
-        """At the end of a run. Only those in a folder can be kept."""
+        """Delete the checkpoints at the end of a run, unless they are to stay in a folder."""
         self.abandon()
         if not (keep and self._folder):
             self.clear()

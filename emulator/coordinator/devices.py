@@ -73,7 +73,7 @@ def _place(plan: Plan) -> tuple[Inventory, dict[str, Ints]]:
 
 
 def _identities(plan: Plan) -> dict[str, Identity]:
-    """Of the devices that can be reached. One that is down may not even have an address."""
+    """The identities of the devices that answer. One that is down may have no address."""
     inventory, placement = _place(plan)
 
     def identity(name: str) -> Identity | None:
@@ -88,7 +88,7 @@ def _identities(plan: Plan) -> dict[str, Identity]:
 
 
 def _reading(plan: Plan, owners: Sequence[str], devices: int) -> str:
-    """How devices read their files, so that their rows fit the scenario's."""
+    """The options, as JSON, with which devices read their files to match the scenario's data."""
     data, read = plan.scenario.data, plan.task.data and plan.task.data.describe()
     if not (data and read):
         raise InputError("runtime.device_data: add `data`, which gives the classes and test rows")

@@ -31,7 +31,7 @@ _HISTORY = "times", "walls", "lags", "errors", "samples"
 
 
 class Execution(ABC):
-    """Starts from the latest of the `checkpoints`, and adds to them."""
+    """One run of a job, which starts from the latest of the `checkpoints` and adds to them."""
 
     def __init__(
         self, job: Job, hosts: int, observer: Observer, checkpoints: Checkpoints | None
@@ -144,7 +144,7 @@ class Execution(ABC):
 
 
 def _continued(start: Checkpoint, later: Measurement) -> Measurement:
-    """The run up to a checkpoint, and from there on. The time lost in between does not count."""
+    """Join a checkpoint's history and the run after it. Time lost in between does not count."""
     earlier = start.history
     times = later.times + (0 if earlier["clock"] else earlier["times"][-1])
     times = np.append(earlier["times"][:-1], times)
@@ -190,7 +190,7 @@ class Simulation(Execution):
             raise RunError(describe_error(error)) from error
 
     def _step_a_while(self, journal: Journal) -> None:
-        """Judging steps in batches costs less, but those past the deciding one are wasted."""
+        """Take a batch of steps. Batches are cheaper to judge, but may pass the deciding step."""
         engine, now = journal.engine, time.monotonic()
         until_step, until_real = engine.step * 1.05, now + 0.02
         while not (journal.full or journal.finished):
@@ -208,7 +208,7 @@ class Simulation(Execution):
 
 
 class Emulation(Execution):
-    """Real hosts, paced by a governor."""
+    """A job on real hosts, whose speed a `Governor` sets."""
 
     def __init__(
         self,

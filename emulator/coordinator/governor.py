@@ -24,7 +24,7 @@ class Restart:
 
 
 class Governor:
-    """Hosts that fall a little behind catch up in a slower stretch, as deadlines are absolute.
+    """Slows a run down when its hosts are late. They can catch up, as deadlines are absolute.
 
     If they fall far behind, or are late for the deciding step, the run starts again, slower.
     A long run that has been slowed tries for more speed again whenever all is calm.
@@ -44,7 +44,11 @@ class Governor:
         return self.pace.stretches[0]
 
     def check(self, due: float, real: float, soonest: float) -> Stretch | Restart | None:
-        """React to a step due at an emulated time and done at a real one, no sooner than said."""
+        """Change speed or restart, if the lag of a step calls for it.
+
+        The step was `due` at an emulated time and done at a `real` one. A new stretch begins at
+        the real time `soonest`.
+        """
         last_due, last_real, last_lag = self._checked
         if real - last_real < _CHECK_EVERY or due <= last_due:
             return None
@@ -68,7 +72,7 @@ class Governor:
         return self._change(speed, soonest)
 
     def conclude(self, due: float, real: float) -> Restart | None:
-        """Whether the deciding step was too far off its deadline for the clock to be believed."""
+        """Restart if the deciding step missed its deadline by more than the tolerance."""
         reading = self.pace.emulated_at(real)
         if not due or abs(reading - due) <= TOLERANCE * due:
             return None

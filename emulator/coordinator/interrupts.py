@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def finishing() -> Iterator[list[int]]:
-    """The first interrupt only goes into the list, and the block goes on. A second one ends it."""
+    """Defer the first SIGINT or SIGTERM, by adding it to the list. A second one is raised."""
     held: list[int] = []
 
     def hold(number: int, _: object) -> None:

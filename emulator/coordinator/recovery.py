@@ -26,7 +26,7 @@ class Supervisor:
         self, planned: Plan, backends: Backends, observer: Observer, checkpoints: Checkpoints
     ) -> None:
         self.planned = planned
-        """It gains a crash when a device is given up."""
+        """The plan, which gains a scripted crash when a device is given up."""
         self.recoveries: list[Recovery] = []
         self._backends, self._observer, self._checkpoints = backends, observer, checkpoints
         self._starts: list[int] = []
@@ -34,7 +34,7 @@ class Supervisor:
     def measure(
         self, save: Callable[[Measurement], None] | None, replanned: Callable[[], None]
     ) -> Measurement:
-        """A run that fails has the estimates of its last checkpoint."""
+        """Run, and recover from lost hosts. A failed run has its last checkpoint's models."""
         run = Measurement.of_nothing("failed", None)
         try:
             while True:
@@ -62,7 +62,7 @@ class Supervisor:
     def _attempt(
         self, before: Measurement, save: Callable[[Measurement], None] | None
     ) -> tuple[Measurement, bool]:
-        """Also tells whether hosts were lost."""
+        """Run once from the latest checkpoint. Also returns whether hosts were lost."""
         planned = self.planned
         # In this process nothing can be lost, so only a later command could use a checkpoint.
         useless = planned.scenario.runtime.backend == "sim" and not self._checkpoints.lasting

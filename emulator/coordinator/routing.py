@@ -9,17 +9,17 @@ from emulator.runtime.job import Job
 from emulator.runtime.placement import host_of_nodes, place
 
 _MESSAGE, _BYTE = 130e-6, 1.2e-9
-"""Of gRPC, at both ends together."""
+"""What a gRPC message and each of its bytes cost, at both ends together."""
 _SORTED_FRAME, _SWITCHED_BYTE = 5e-6, 2e-9
 _CORES_FOR_A_SWITCH = 3
 """A switch does a third of the work of its hosts' messages, and does it on one core."""
 _WORTHWHILE = 0.85
-"""A smaller gain does not pay for another process."""
+"""Switches must cut the cost to this share, to be worth another process."""
 _FEWEST_HOSTS = 4
 
 
 def switches_pay(job: Job, hosts: int, row_bytes: float, cores: float) -> bool:
-    """For nodes that send so many bytes at a time, on machines with so many cores each."""
+    """Whether switches are quicker, for a node's `row_bytes` and each machine's `cores`."""
     # Events wait for one message after another, so a second hop costs more than it saves.
     if hosts < _FEWEST_HOSTS or not job.settings.in_rounds:
         return False

@@ -36,8 +36,9 @@ def run_scenario(
     kept_in: Path | None = None,
     resumes: bool = False,
 ) -> RunRecord:
-    """Once the nodes have started, a failure or an interruption is told by the record's status.
+    """Plan, run, score and store a scenario.
 
+    Once the nodes have started, a failure or an interruption shows in the record's status.
     `cache` is as in `Setup`. A run without `out` may have its checkpoints `kept_in` a folder, and
     goes on from those that are there. One that `resumes` goes on with the run in `out`.
     """
@@ -128,7 +129,7 @@ def _findings(planned: Plan, run: Measurement) -> Findings:
 
 
 def _saved(record: RunRecord, out: Path) -> RunRecord:
-    """If the disk is full, the caller still gets all that was measured."""
+    """Store the record. If that fails, it is marked as failed and still returned."""
     try:
         folder.save_record(out, record)
     except RunError as error:

@@ -14,15 +14,15 @@ from emulator.runtime.snapshot import Snapshot
 
 LEAST_INTERVAL = 2.0
 _SHARE = 0.015
-"""Of a run's time, for taking and writing. Sending costs about as much again."""
+"""The share of a run's time for taking and writing checkpoints. Sending costs as much again."""
 _BYTES_A_SECOND, _NODES_A_SECOND = 3e8, 2e4
-"""A guess, until the first has been timed."""
+"""Assumed rates for the cost of the first checkpoint. Later ones are timed."""
 _NOTICE = 0.3
 """Real seconds by which an order must reach the hosts before they get to its step."""
 
 
 class Saver:
-    """Serves one attempt."""
+    """Orders and stores the checkpoints of one attempt."""
 
     def __init__(self, store: Checkpoints, job: Job, hosts: int, watch: Watch) -> None:
         self._store, self._hosts, self._watch = store, hosts, watch

@@ -20,7 +20,7 @@ from emulator.snapshots import capture, restore
 
 @dataclass
 class _Backlog:
-    """What one host has reported and some other has not."""
+    """The steps that one host has reported, and that wait for slower hosts."""
 
     clocks: list[float] = field(default_factory=list)
     reals: list[float] = field(default_factory=list)
@@ -29,7 +29,7 @@ class _Backlog:
 
 
 class Watch:
-    """The steps that all hosts have finished, from step 0."""
+    """The history of the steps that all hosts have finished, and the run's verdict."""
 
     def __init__(self, job: Job, placement: Sequence[Ints], start: Checkpoint | None) -> None:
         self.clocks = array("d")
@@ -37,7 +37,7 @@ class Watch:
         self.reals = array("d")
         """When the last host had really done it."""
         self.errors = array("d")
-        """NaN where a step is not watched."""
+        """The error after each step, or NaN where it is not measured."""
         self.samples: dict[int, dict[str, Array]] = {}
         self.scoring_times: dict[int, float] = {}
         """For each sampled step, the real seconds for which scoring held up the next."""
@@ -50,7 +50,7 @@ class Watch:
         self.first = start.step if start else 0
         """The first step that these hosts report."""
         self.marked: dict[str, Any] | None = None
-        """What a checkpoint must hold of the watch before the marked step, if it can."""
+        """The watch's own state for the checkpoint at the marked step, if it can take one."""
         self._mark = 0
         if start:
             for series in self.clocks, self.reals:

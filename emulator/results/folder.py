@@ -28,7 +28,7 @@ SCENARIO, SUMMARY, MODELS, SAMPLES = "scenario.yaml", "summary.json", "models.np
 PREPARATION, REPORT, TRACE, MOTION = "preparation.npz", "report.html", "contacts.csv", "motion.npz"
 CHECKPOINTS = "checkpoints"
 JOURNAL = "runs.jsonl"
-"""What marks the folder of a sweep."""
+"""A sweep's finished runs. A folder with this file is a sweep's."""
 
 T = TypeVar("T")
 _OF_A_RUN = {"status", "notes", "network", "protocol", "measured", "predicted"}
@@ -83,7 +83,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def save_record(folder: Path, record: RunRecord) -> None:
-    """The summary comes last, so that it never tells of more than the folder holds."""
+    """Write a run's files. The summary comes last, so it never describes missing data."""
     with writing_to(folder):
         for name, columns in record.tables.items():
             with replacing(folder / f"{name}.csv") as path:
@@ -105,7 +105,7 @@ def save_summary(folder: Path, summary: Mapping[str, Any]) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A file is either whole or as it was, whenever the writer is stopped."""
+    """Give a draft path that replaces `path` atomically when the block ends without error."""
     draft = path.with_name(f".draft-{path.name}")
     try:
         yield draft
@@ -127,7 +127,7 @@ def is_sweep(folder: Path) -> bool:
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
-    """Of a run or a sweep."""
+    """Read and check the summary.json of a run or a sweep."""
     path = folder / SUMMARY
     if not path.exists():
         if is_sweep(folder):
@@ -150,7 +150,7 @@ def read_summary(folder: Path) -> dict[str, Any]:
 
 
 def read_record(folder: Path, graph: Graph | None = None) -> RunRecord:
-    """A damaged file is left out, with a note. `graph` spares reading the network again."""
+    """Read a run's folder, leaving out damaged files with a note. A known `graph` is reused."""
     if is_sweep(folder):
         raise InputError(f"{folder}: holds a sweep, not one run; its table is results.csv")
     stored = read_summary(folder)

@@ -1,4 +1,4 @@
-"""What a back end hands back, and whom it keeps informed on the way."""
+"""The measurement that a back end returns, and the observer that follows its progress."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -13,7 +13,7 @@ from emulator.results.summary import RuntimeFacts, Status
 class Verdict:
     status: Status
     step: int
-    """The deciding one."""
+    """The step that decided the run."""
     reason: str | None = None
 
 
@@ -33,7 +33,7 @@ class Measurement:
     started: float | None = None
     """When step 0 of the first attempt was due, on the monotonic clock."""
     estimates: Floats | None = None
-    """None, like the rest below, if the hosts could not be asked any more."""
+    """Each node's final values. None, and the fields below empty, if the hosts were lost."""
     figures: dict[str, Array] = field(default_factory=dict)
     traffic: dict[str, int] = field(default_factory=dict)
     radio: Floats | None = None
@@ -56,7 +56,7 @@ class Measurement:
 
 
 class Observer:
-    """Is told how a run is getting on. This one does nothing about it."""
+    """Receives a run's progress. This base class ignores it."""
 
     def stage(self, doing: str) -> None:
         """Work of unknown length has begun."""

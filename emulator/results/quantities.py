@@ -8,14 +8,14 @@ from emulator.results.summary import Summary
 from emulator.results.wording import duration, joules, lifetime, number, whole
 
 ROUNDING = 1e-16
-"""Theory's error falls for ever, but no measured one stays below this."""
+"""The floor of floating-point error. Predicted errors fall below it, but measured ones do not."""
 
 
 class Plot(NamedTuple):
     """A chart of the column that has a quantity's key, in the first table that has one."""
 
     heading: str
-    """Of the page's section."""
+    """The heading of the report's section."""
     caption: str
     y_label: str = ""
     log: bool = False

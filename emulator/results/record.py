@@ -1,4 +1,4 @@
-"""What a run leaves behind."""
+"""The record of a run: its summary, network, models and tables."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +14,7 @@ Columns: TypeAlias = dict[str, Array]
 @dataclass(frozen=True, eq=False)
 class RunRecord:
     summary: Summary
-    """As in `summary.json`."""
+    """The content of `summary.json`."""
     graph: Graph | None = field(repr=False)
     """The network as drawn, unless a folder lacks it. `models` has the order of `graph.names`."""
     models: Floats | None = field(repr=False)

@@ -42,7 +42,7 @@ class NetworkFacts(TypedDict, total=False):
     one_way: bool
     changes: bool
     redrawn: bool
-    """If so, `edges` and `degree` are those of one round."""
+    """Whether each round has a new graph. `edges` and `degree` are then of one round."""
 
 
 class ScriptedFault(TypedDict):
@@ -94,7 +94,7 @@ class Traffic(TypedDict, total=False):
 
 
 class Summary(TypedDict, total=False):
-    """A prediction lacks what only a run can give. Tasks and methods add sections of their own."""
+    """The summary of a run, or a part of it for a prediction. Tasks and methods add sections."""
 
     format: Required[int]
     status: Status
@@ -116,7 +116,7 @@ class Summary(TypedDict, total=False):
 
 
 def summarize(task: TaskName, seed: int, notes: list[str], *parts: Sections, **top: Any) -> Summary:
-    """Sections of the same name are joined, and all values get plain JSON types."""
+    """Build a summary in plain JSON types, joining sections of the same name."""
     opening = {"format": FORMAT, **top, "seed": seed, "task": task}
     return cast(Summary, plain(opening | joined(*parts) | {"notes": list(dict.fromkeys(notes))}))
 
@@ -170,7 +170,7 @@ def section(summary: Summary, name: str) -> Any:
 
 
 def task_of(sections: Mapping[str, Any]) -> TaskName:
-    """The first release stored no `task`, but its sections tell."""
+    """A stored summary's task. The first release stored none, so its sections must tell."""
     implied = "availability" if "floating" in sections else "agreement"
     implied = "tracking" if "signal" in sections else implied
     implied = "training" if implied == "agreement" and "model" in sections else implied
@@ -183,7 +183,7 @@ def versions() -> dict[str, str]:
 
 
 def plain(value: Any) -> Any:
-    """Without NumPy's types, and with None for NaN and infinity, which JSON lacks."""
+    """Convert a value to JSON's types. NaN and infinity, which JSON lacks, become None."""
     if isinstance(value, np.ndarray | np.generic):
         finite = value.dtype.kind != "f" or np.isfinite(np.asarray(value)).all()
         return value.tolist() if finite else plain(value.tolist())

@@ -32,7 +32,7 @@ class Settings:
     """What all hosts have in common. A *step* is a round, or an event protocol's `period`."""
 
     protocol: str
-    """Its class, as `module:Name`."""
+    """The protocol's class, as `module:Name`."""
     parameters: Mapping[str, Any]
     seed: int
     network_size: int
@@ -48,7 +48,7 @@ class Settings:
     sampled_columns: int = 1
     """How many columns of the estimates are among those figures."""
     sampled_stride: int = 1
-    """How far apart those columns are. Hosts also measure the error on these alone."""
+    """The stride between those columns. Hosts measure the error at this stride too."""
     period: float = 0
     """The length of a step. Rounds have none, unless nodes move."""
     lookahead: float = 0
@@ -80,7 +80,7 @@ class Settings:
     def equip(
         self, data: Mapping[str, Array], *rows: int
     ) -> tuple[Mapping[str, Array], Trainer | None]:
-        """The data and model of one node, or of `rows` nodes. First weights are `initial` data."""
+        """The data and trainer of one node or of `rows` nodes, with first weights as `initial`."""
         if not (model := self.architecture):
             return data, None
         initial = np.broadcast_to(model.initial_weights, (*rows, len(model.initial_weights)))
@@ -92,7 +92,7 @@ class Settings:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """Of the nodes' estimates."""
+        """The type of the nodes' estimates."""
         return self.architecture.initial_weights.dtype if self.architecture else np.dtype(float)
 
 
@@ -119,7 +119,7 @@ class HostLinks:
         return np.repeat(np.arange(len(self.ids)), self.degrees)
 
     def among(self, near: Ints, far: Ints) -> tuple[Ints, Ints]:
-        """Which of these pairs of neighbours have their near end here, and the links of those."""
+        """Find links by their two ends. Returns the indices of the hosted pairs and their links."""
         rows = np.searchsorted(self.ids, near).clip(max=len(self.ids) - 1)
         pairs = np.flatnonzero(self.ids[rows] == near)
         return pairs, np.searchsorted(self._keys, (rows[pairs].astype(np.int64) << 32) + far[pairs])
@@ -136,11 +136,11 @@ class Assignment:
     settings: Settings
     layout: HostLinks
     links: LinkTable
-    """Of the incoming links for a round protocol, of the outgoing ones for an event protocol."""
+    """The incoming links for a round protocol, or the outgoing ones for an event protocol."""
     data: Mapping[str, Array] = field(default_factory=dict)
-    """For an event protocol the keys are `node/name`."""
+    """The nodes' input arrays. For an event protocol the keys are `node/name`."""
     contacts: ContactLinks | None = None
-    """Those of this host's nodes, for an event protocol."""
+    """The contacts of this host's nodes, for an event protocol."""
     schedule: Schedule | None = None
     faults: FaultScript | None = None
     modules: Sources = field(default_factory=dict)

@@ -14,7 +14,7 @@ from emulator.runtime.credentials import COORDINATOR, Credentials
 _PEM = serialization.Encoding.PEM
 _NAME = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "gossip-emu authority")])
 _VALID_FROM = datetime(1970, 1, 1, tzinfo=UTC)
-"""A Pi has no battery for its clock, and without a network may believe that it is years ago."""
+"""Long ago, since a Pi has no battery for its clock and may be years behind."""
 
 
 def new_key() -> tuple[bytes, bytes]:
@@ -46,7 +46,7 @@ class Authority:
         return Credentials(self.certificate, self.certify(name, public, lifetime), key)
 
     def certify(self, name: str, public_key: bytes, lifetime: timedelta) -> bytes:
-        """A certificate for a key that stays with its owner. It holds a name, and no address."""
+        """Sign a certificate for someone's public key. It holds a name, and no address."""
         uses = [ExtendedKeyUsageOID.CLIENT_AUTH]
         if name != COORDINATOR:
             uses.append(ExtendedKeyUsageOID.SERVER_AUTH)

@@ -1,4 +1,4 @@
-"""The state of a round protocol, whose arrays hold all of a host's nodes, as each node's own."""
+"""Checkpointing a round protocol: splits its arrays into a state for each node, and joins them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ _ROWS, _LINKS, _HEARD = "checkpointed", "checkpointed_links", "checkpointed_hear
 
 @dataclass(frozen=True)
 class Column:
-    """An attribute that is checkpointed."""
+    """One checkpointed attribute of a protocol or of one of its parts."""
 
     path: str
     owner: object
@@ -30,7 +30,7 @@ class Column:
         return getattr(self.owner, self.name, None)
 
     def by_node(self, *degrees: Ints) -> Sequence[Any]:
-        """Rows for links are cut up by the first of these `degrees` that fits."""
+        """Split the value by node. An array over links uses the first of `degrees` that fits."""
         value, rows = self.value, len(degrees[0])
         if self.kind == _LINKS:
             for each in degrees:
@@ -51,7 +51,7 @@ class Column:
             setattr(self.owner, self.name, whole)
 
     def _has_views(self) -> bool:
-        """Those are made to follow the array. A second name for it may only share its start."""
+        """Whether another attribute is a view of this array, which must then change in place."""
         value = self.value
         return isinstance(value, np.ndarray) and any(
             each is not value and np.may_share_memory(each, value)
@@ -69,7 +69,7 @@ class Column:
 
 
 def columns(part: object, prefix: str = "") -> Iterator[Column]:
-    """Of an object and all its parts."""
+    """The checkpointed attributes of an object and, recursively, of its parts."""
     for kind in _ROWS, _LINKS, _HEARD:
         for name in declared(part, kind):
             value = getattr(part, name, None)  # It may come into being during the run.

@@ -1,4 +1,4 @@
-"""The driver: does for an engine what it cannot do itself, on real sockets and the real clock.
+"""The driver: runs an engine on real sockets and the real clock.
 
 engine.advance  ->  send its frames  ->  receive what it awaits  ->  sleep until it is due
 """
@@ -87,7 +87,7 @@ class Driver:
         return wait
 
     def _send(self, frames: Outgoing) -> bool:
-        """Returns whether there was anything to send. A long message goes on in the background."""
+        """Send frames, and return whether there were any. Long messages go on in the background."""
         sent = False
         for hosts, frame in frames:
             sent = True
@@ -98,7 +98,7 @@ class Driver:
         return sent
 
     async def _send_as_drained(self, frames: Outgoing) -> None:
-        """Encoding all frames at once would take as much memory again as the message."""
+        """Send each frame as the last one leaves, so that a long message is never copied whole."""
         for hosts, frame in frames:
             self._hand_over(hosts, frame)
             self._route.flush()

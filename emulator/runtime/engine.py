@@ -13,15 +13,15 @@ from emulator.runtime.wire import Frame
 @dataclass(slots=True)
 class Counters:
     messages: int = 0
-    """From node to node, with every attempt counted."""
+    """Messages from node to node, with every attempt counted."""
     bytes: float = 0
-    """Their payload."""
+    """The bytes of their payloads."""
     resent: int = 0
-    """Those of them that repeat a lost attempt."""
+    """The messages that repeat a lost attempt."""
     grpc_messages: int = 0
-    """Those of the others that came through a socket."""
+    """The messages that went through a socket, without those repeats."""
     grpc_frames: int = 0
-    """What carried those: a frame holds what one host has for another, up to 512 KiB of it."""
+    """The frames that carried them, each with up to 512 KiB from one host to another."""
     grpc_bytes: int = 0
 
     def copy(self) -> "Counters":
@@ -34,7 +34,7 @@ class Wait:
     """What must happen before an engine advances again."""
 
     hosts: Sequence[int] = ()
-    """It must `accept` the next frames of each of these."""
+    """The hosts whose next frames the engine must `accept`."""
     until: float = 0.0
     """The real clock must reach this emulated time."""
     stepped: bool = False
@@ -59,7 +59,7 @@ class Engine(ABC):
         """The emulated time at which the last step was complete for all its nodes."""
         self.counters = Counters()
         self.crashed: Bools | None = None
-        """Per node, if there are scripted faults. A new array for each step."""
+        """Which nodes have crashed, if faults are scripted. A new array for each step."""
         self.radio: Floats | None = None
         """If energy is counted: for how long each node of the network has sent, and in a second
         row received. This is one host's share, and all hosts' add up."""
@@ -108,7 +108,7 @@ class Engine(ABC):
 
     @abstractmethod
     def estimates(self) -> Floats:
-        """A row a node. Unless the array is read-only, later steps may change it."""
+        """The estimates, a row for each node. Later steps may change a writeable array."""
 
     @abstractmethod
     def figures(self, estimates: Floats) -> dict[str, Array]:

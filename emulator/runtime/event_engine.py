@@ -235,7 +235,7 @@ class EventEngine(Engine):
             self.protocols[receiver].on_message(self._agenda.now, sender, kind, payload)
 
     def _handle_when_free(self, event: wire.Event) -> None:
-        """A node has one processor, and takes its events in order of arrival."""
+        """Handle an event once its node's processor is free, in order of arrival."""
         node = self._nodes[event[3]]
         backlog = node.backlog = node.backlog or deque()
         if event[5] is not _PROCESSOR_FREE:

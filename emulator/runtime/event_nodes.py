@@ -34,7 +34,7 @@ class Agenda:
         self.now, self.finished_steps = 0.0, 0
         self.handler_started = time.thread_time()
         self.events: list[Event] = []
-        """A heap."""
+        """The pending events, as a heap."""
         self.outbox: defaultdict[int, list[Event]] = defaultdict(list)
         self.padding = 0
         """The bytes that the messages in the outbox stand for beyond their own."""
@@ -43,13 +43,13 @@ class Agenda:
         remote = layout.neighbour_hosts != assignment.host
         ends = layout.neighbours[remote].tolist(), layout.neighbour_hosts[remote].tolist()
         self.host_of: dict[int, int] = dict(zip(*ends, strict=True))
-        """Of the neighbours that are on other hosts."""
+        """The host of each neighbour that is on another host."""
         self.numbers = np.arange(assignment.settings.network_size).astype(object)
         """One int for each id. Copies in every node's lists would crowd the processor's cache."""
         plain = PlainLinks.suit(assignment.links) and not (assignment.faults or assignment.schedule)
         self.plain_links = PlainLinks(assignment.links) if plain else None
         self.radio: Floats | None = None
-        """The engine's, if energy is counted on separate links."""
+        """The engine's `radio`, if energy is counted and links share no medium."""
         self._lying: Faults | None = None
         if (script := assignment.faults) and script.liars.any():
             self._lying = Faults(script, layout.ids, layout.ids, assignment.settings.seed)
@@ -261,7 +261,7 @@ class MovingNode(HostedNode):
 
 
 def sealed(payload: Payload) -> tuple[Payload, int]:
-    """The payload as it would come off the wire, out of its sender's reach, and its bytes."""
+    """An immutable form of the payload, as it would come off the wire, and its size in bytes."""
     if isinstance(payload, bytes):
         return payload, len(payload)
     floats = type(payload) is np.ndarray and payload.dtype in _FLOATS

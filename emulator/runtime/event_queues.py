@@ -77,7 +77,7 @@ class Waiting:
 
     downlink_free: float = 0.0
     arrivals: dict[tuple[int, int], float] = field(default_factory=dict)
-    """By a message's sender and number."""
+    """When each message really arrives, by its sender and number."""
 
 
 class Queues:
@@ -86,10 +86,10 @@ class Queues:
         self._lookahead = assignment.settings.lookahead
         medium = assignment.links.medium
         self.of: defaultdict[int, Waiting] = defaultdict(Waiting)
-        """By receiver."""
+        """The waiting messages, by receiver."""
         self.air = Air(medium, radio) if medium and not assignment.host else None
         self.last_arrivals: dict[tuple[int, int], float] = {}
-        """On the air, by sender and receiver."""
+        """The latest arrival over the air, by sender and receiver."""
         hosts = enumerate([*assignment.layout.all_hosts.tolist(), 0])
         agenda.host_of |= {node: host for node, host in hosts if medium and host != assignment.host}
 

@@ -42,7 +42,7 @@ class Hosts:
     credentials: Credentials | None = None
     """The coordinator's TLS credentials, which all other hosts require."""
     labels: Sequence[str] = ()
-    """With credentials: for whom each host's certificate was made."""
+    """With credentials: the label in each host's certificate."""
     takes_code: bool = True
     """Whether users' modules travel with a run. If not, they are installed already."""
     own_data: Mapping[int, str] = field(default_factory=dict)
@@ -150,7 +150,7 @@ class Fleet:
             self._send(host, proto.Frame(checkpoint=step))
 
     def reports(self, timeout: float) -> Iterator[tuple[int, Progress | Snapshot]]:
-        """Those that are waiting, or else the next one within the timeout."""
+        """Yield the reports that have arrived, or else the next one within the timeout."""
         for count in range(max(self._replies.qsize(), 1)):
             if not (reply := self._next("progress", "snapshot", timeout=0 if count else timeout)):
                 continue

@@ -67,7 +67,7 @@ class Host:
         raise RunError("it has no assignment")
 
     def note_end(self, how: str) -> None:
-        """A run has ended."""
+        """A hook that is called when a run has ended."""
 
     async def admit_peer(self, context: Context) -> None:
         given = _secret_of(context).encode()

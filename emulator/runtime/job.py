@@ -81,7 +81,7 @@ def _layout(graph: Graph, ids: Ints, host_of: Ints) -> HostLinks:
 
 
 def _read_only(array: Array) -> Array:
-    """As it would come off the wire, so that a protocol behaves the same on every back end."""
+    """A read-only view, as arrays off the wire are, so that all back ends behave alike."""
     view = np.asarray(array).view()
     view.flags.writeable = False
     return view

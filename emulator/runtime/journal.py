@@ -31,13 +31,13 @@ CLOCK = "clock_s"
 
 @dataclass
 class Progress:
-    """Consecutive steps, from `first`."""
+    """A host's report on consecutive steps, from `first`."""
 
     first: int
     clocks: list[float] = field(default_factory=list)
     reals: list[float] = field(default_factory=list)
     extremes: list[Floats] = field(default_factory=list)
-    """Of the estimates, for the last, watched steps."""
+    """`StopRule.extremes` of the estimates, for the steps whose error is measured."""
     samples: dict[int, dict[str, Array]] = field(default_factory=dict)
 
     def encode(self) -> proto.Progress:
@@ -54,7 +54,7 @@ class Progress:
 
     @classmethod
     def decode(cls, message: proto.Progress, clock_offset: float) -> Self:
-        """With real times on the coordinator's clock."""
+        """Decode a report, and convert its real times to the coordinator's clock."""
         return cls(
             message.first,
             list(message.clocks),
@@ -72,10 +72,10 @@ class Outcome:
     figures: dict[str, Array]
     counters: dict[str, float]
     radio: Floats
-    """As in `Engine`, or empty."""
+    """`Engine.radio`, or an empty array."""
 
     def encode(self, attempt: int) -> Iterator[wire.Frame]:
-        """The estimates follow the rest in short frames, as they may take gigabytes."""
+        """Encode as frames. The estimates come last and in pieces, as they may take gigabytes."""
         kind = proto.Array(dtype=self.estimates.dtype.str, shape=self.estimates.shape)
         figures = wire.encode_arrays(self.figures)
         rest = proto.Outcome(estimates=kind, figures=figures, counters=self.counters)
@@ -87,7 +87,7 @@ class Outcome:
 
     @classmethod
     def decode(cls, frames: Iterable[tuple[int, wire.Frame]], placement: Sequence[Ints]) -> Self:
-        """Of the whole network, from the hosts' frames in any order of hosts."""
+        """Join the hosts' frames, in any order of hosts, into the outcome of the whole network."""
         order, awaited = np.argsort(np.concatenate(placement)), set(range(len(placement)))
         told: dict[int, proto.Outcome] = {}
         places: dict[int, list[memoryview]] = {}
@@ -117,7 +117,7 @@ class _State:
     counters: Counters
     crashed: Bools | None
     figures: dict[str, Array] | None
-    """A round protocol can work them out later, but an event protocol knows only the present."""
+    """`Engine.figures`, or None for a round protocol, which can work them out later."""
     time: float
     radio: Floats | None
 
@@ -200,7 +200,7 @@ class Journal:
             progress.samples[engine.step] = self._sample(estimates) | self._figures(state)
 
     def report(self) -> Progress:
-        """The steps since the last report."""
+        """Hand over the steps since the last report."""
         progress = self._progress
         self._progress = Progress(progress.first + len(progress.clocks))
         return progress
@@ -211,7 +211,7 @@ class Journal:
             self._snapshot_step, self._snapshot = 0, Snapshot(step)
 
     def snapshot(self) -> Snapshot | None:
-        """The one that was ordered, once."""
+        """Hand over the snapshot that was ordered, if it has been taken."""
         snapshot, self._snapshot = self._snapshot, None
         return snapshot
 
@@ -239,7 +239,7 @@ class Journal:
         return Snapshot(step, records, time.thread_time() - began)
 
     def _with_departed(self, crashed: Bools | None, step: int) -> Bools | None:
-        """A node that has left for good counts no more than one that has crashed."""
+        """Add the nodes that have left for good to the crashed ones, as neither kind counts."""
         if not (attendance := self.settings.attendance):
             return crashed
         return attendance.gone(step)[self._ids] | (False if crashed is None else crashed)

@@ -50,7 +50,7 @@ class Launcher:
             print(json.dumps(answer), file=self._answers, flush=True)
 
     def _requests(self) -> Iterable[str]:
-        """The lines of input. A thread reads them, to notice their end even during a long call."""
+        """The lines of input, read on a thread to notice their end even during a long call."""
         lines: queue.SimpleQueue[str] = queue.SimpleQueue()
 
         def read() -> None:

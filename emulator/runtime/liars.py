@@ -1,4 +1,4 @@
-"""What Byzantine nodes make of the messages of any protocol.
+"""Byzantine nodes: falsifies their messages, for any protocol.
 
 A lie is made up where it is heard. So a liar can tell each neighbour something else, and can know
 what that neighbour's honest neighbours have sent, as the strongest attacks assume.
@@ -14,7 +14,7 @@ from emulator.runtime.wiring import Wiring
 
 
 class Liars:
-    """Each link from a liar gets a heard row of its own, after the true ones."""
+    """Falsifies a round's messages. Each link from a liar gets its own row, after the true ones."""
 
     def __init__(self, script: FaultScript, wiring: Wiring) -> None:
         self._true_senders, self._receivers = wiring.senders, wiring.incoming.rows
@@ -25,7 +25,7 @@ class Liars:
     def falsify(
         self, heard: Mapping[str, Array], lies: Floats, arrived: Bools | None, size: int
     ) -> dict[str, Array]:
-        """`lies` is as `Faults.lies` gives it. Indices stay true, and so does a `mass`."""
+        """Append the false rows for `lies` from `Faults.lies`. Indices and `mass` stay true."""
         honest = np.isnan(lies) if arrived is None else np.isnan(lies) & arrived
         kind = "f" if any(rows.dtype.kind == "f" for rows in heard.values()) else "i"
         falsified = {}
@@ -44,7 +44,7 @@ class Liars:
 
 
 def negated(payload: Array, size: int) -> Array:
-    """An event protocol's vector, whose first values are a model's weights."""
+    """An event protocol's vector with its first `size` values, a model's weights, negated."""
     lie = np.concatenate([-payload[:size], payload[size:]])
     lie.flags.writeable = False
     return lie

@@ -18,7 +18,7 @@ class Stretch:
 
 
 class Pace:
-    """Stretches that follow each other. Deadlines are absolute, so lateness never adds up."""
+    """Converts between real and emulated time. Deadlines are absolute, so lags never add up."""
 
     def __init__(self) -> None:
         self.stretches: list[Stretch] = []

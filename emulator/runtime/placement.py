@@ -12,7 +12,7 @@ _NODES_PER_CPU = 8
 
 
 def count_actors(actors: int | str, nodes: int, cpus: int, heavy: bool = False) -> int:
-    """By default few nodes get an actor each, unless their models make an actor `heavy`."""
+    """The number of hosts. `auto` gives a small network one for each node, unless `heavy`."""
     if isinstance(actors, int):
         if actors > nodes:
             raise InputError(
@@ -51,8 +51,10 @@ def host_of_nodes(placement: Sequence[Ints]) -> Ints:
 
 
 def place_on_devices(graph: Graph, devices: Sequence[str]) -> dict[str, Ints]:
-    """`place`, by each host's device. With enough devices, a node runs on the one of its name, or
-    else node k on the k-th."""
+    """Place nodes on devices, by the devices' names.
+
+    With enough devices, a node runs on the one of its name, or else node k on the k-th.
+    """
     placement = place(graph, min(len(devices), graph.nodes))
     if graph.nodes > len(devices):
         return dict(zip(devices, placement, strict=True))

@@ -34,7 +34,7 @@ class Pool:
     """What starts the hosts, for messages."""
 
     def __init__(self, launcher: str, *arguments: str) -> None:
-        """Start the module with the launcher."""
+        """Start the `launcher` module in a child process."""
         self.size = 0
         self._key = secrets.token_hex(16)
         self._launcher = subprocess.Popen(
@@ -128,7 +128,7 @@ class Watchdog:
         self._stopped_since: dict[psutil.Process, float] = {}
 
     def trouble(self) -> str | None:
-        """Why the launcher would keep its caller waiting for minutes or for ever, if it would."""
+        """Describe a dead or frozen process that would keep the launcher from answering, if any."""
         self.take_note()
         for process, name in self._names.items():
             status = _status(process)

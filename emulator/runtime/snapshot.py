@@ -10,20 +10,20 @@ from emulator.runtime.wire import PIECE_BYTES
 
 @dataclass
 class Snapshot:
-    """A host that has passed the step, or cannot take a snapshot, has no records."""
+    """The state of a host's nodes. It has no records if the host is past the step or refuses."""
 
     step: int
     records: dict[int, bytes] = field(default_factory=dict)
-    """As in `Engine.snapshot`, packed."""
+    """The states from `Engine.snapshot`, packed."""
     seconds: float = 0
-    """How long it took."""
+    """The processor time that taking it cost."""
     refusal: str = ""
-    """Why there is none at any step."""
+    """Why the host can take no snapshot at any step."""
     last: bool = True
-    """If not, the host has more records."""
+    """Whether this is the host's last part of the snapshot."""
 
     def encode(self, attempt: int) -> Iterator[proto.Frame]:
-        """In short frames. Each record is given up as it leaves, since all may take gigabytes."""
+        """Encode as short frames. Records are freed as they leave, as they may take gigabytes."""
         part, size = proto.Snapshot(step=self.step), 0
         while self.records:
             key, record = self.records.popitem()

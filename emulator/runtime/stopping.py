@@ -43,7 +43,7 @@ class StopRule:
 
 
 def diagonal(estimates: Floats, counted: Bools) -> float:
-    """Of the box that holds the counted rows."""
+    """The diagonal of the bounding box of the counted rows."""
     rows = counted[:, None]
     with np.errstate(invalid="ignore", over="ignore"):
         sides = estimates.max(0, where=rows, initial=-np.inf)
@@ -64,7 +64,7 @@ class ErrorMeter:
         """How many of the first watched steps say nothing about agreement."""
 
     def errors(self, extremes: Floats) -> Floats:
-        """`extremes` has a row for each step."""
+        """The error of each step, from `extremes` with a row for each."""
         if self._first is None:
             self._first = extremes[0]
         if self._rule.metric == "distance":
@@ -77,8 +77,11 @@ class ErrorMeter:
     def _shares_of_first_range(
         self, highest: Floats, lowest: Floats, top: Floats, negated_bottom: Floats
     ) -> Floats:
-        """A first range is no yardstick if it is zero, or tiny beside how far the values have
-        moved since. Such a column is held to its widest range, or else to what rounding allows."""
+        """The largest range of a column in each step, as a share of that column's first range.
+
+        A first range is no yardstick if it is zero, or tiny beside how far the values have moved
+        since. Such a column is held to its widest range, or else to what rounding allows.
+        """
         ranges, first = highest - lowest, top + negated_bottom
         moved = np.maximum(lowest - top, -negated_bottom - highest).clip(0)
         rounding = _RESOLUTION * np.maximum(highest, -lowest) * (moved >= _FAR * first)

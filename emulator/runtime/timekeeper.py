@@ -24,7 +24,7 @@ class Timekeeper:
                 self._writers[reader].append(host)
 
     def next_window(self, step: int) -> tuple[float, dict[int, list[int]]]:
-        """When it begins, and for each host that must be told, who has written to it.
+        """The start of the next window, and for each host to notify, who has written to it.
 
         All are told when a step has ended, since they must record it with all that is under way.
         """

@@ -25,7 +25,7 @@ class _Finder(ModuleFinder):
 
 
 def read_sources(folder: Path, modules: Iterable[str]) -> dict[str, bytes]:
-    """Those of the modules that lie in the folder, and all that they import from there."""
+    """Read the named modules that lie in the folder, and all that they import from there."""
     folder = folder.absolute()
     finder = _Finder([str(folder)], excludes=["emulator"])
     for module in modules:

@@ -18,7 +18,7 @@ class Audience(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
-    """Heard rows begin with the host's own, and each peer's follow."""
+    """Maps a host's links to the rows that it hears: its own nodes' first, then each peer's."""
 
     links: Ints | slice
     """Which of the host's links bring a message."""
@@ -32,7 +32,7 @@ class Wiring:
 
     @classmethod
     def of(cls, assignment: Assignment, keys: Ints | None = None) -> Self:
-        """For the links with these keys anywhere in the network, or for all."""
+        """The wiring of the links whose `keys` are up in the whole network, by default of all."""
         layout, host = assignment.layout, assignment.host
         links: Ints | slice = slice(None)
         incoming, leaving = layout, links

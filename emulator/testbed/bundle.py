@@ -17,7 +17,7 @@ from emulator.testbed.keys import device_folder
 
 _DEVICE_FILES = Path(__file__).with_name("device")
 _NEEDED = ("grpcio", "protobuf", "typer")
-"""At the versions that gossip-emu requires. NumPy and SciPy may be the system's, and older."""
+"""What agents need at gossip-emu's own bounds. NumPy and SciPy may be the system's, and older."""
 
 
 def common_files(inventory: Inventory) -> dict[str, bytes]:

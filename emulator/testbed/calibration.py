@@ -17,7 +17,7 @@ from emulator.testbed.inventory import load_inventory
 from emulator.testbed.measurements import Measurements
 
 _HEADER_BITS = 8 * 190
-"""For a frame: protobuf, HTTP/2, TLS, TCP, IP and Ethernet, and TCP's acknowledgement."""
+"""A frame's overhead: protobuf, HTTP/2, TLS, TCP, IP, Ethernet and TCP's acknowledgement."""
 
 
 def device_network(graph: Graph, placement: Mapping[str, Ints]) -> tuple[Graph, Ints]:

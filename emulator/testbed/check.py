@@ -27,9 +27,9 @@ from emulator.testbed.measurements import DeviceFigures, LinkFigures, Measuremen
 
 _FEWEST_ROUNDS, _MOST_ROUNDS = 8, 200
 Neighbours = Mapping[int, Sequence[int]]
-"""By the devices' places in the inventory."""
+"""Each device's neighbours, all by their places in the inventory."""
 Rates = dict[tuple[int, int], float]
-"""By sender and receiver."""
+"""Bits a second, by sender and receiver."""
 
 _SHARED_BELOW = 0.65
 """Flows share a bottleneck if together they get less than this part of their rates alone.
@@ -37,7 +37,7 @@ _SHARED_BELOW = 0.65
 Two that do get half. Traffic in both directions alone can cost TCP a quarter.
 """
 _SUMS_ERR_BY = 1.15
-"""Flows that take turns are timed less exactly than one that fills the uplink alone."""
+"""The factor by which a sum of competing flows may overstate an uplink's rate."""
 
 
 def check_devices(

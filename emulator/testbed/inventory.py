@@ -50,7 +50,7 @@ class Device(Access):
 
 class Inventory(Access):
     devices: dict[str, Device] = Field(min_length=1)
-    """By name. An address alone will do for a device."""
+    """The devices by name. An address alone will do for a device."""
     modules: tuple[str, ...] = ()
     """The user's own modules, beside this file. They are installed with what they import there."""
     packages: tuple[str, ...] = ()

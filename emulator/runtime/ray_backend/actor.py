@@ -63,7 +63,7 @@ class HostActor(_Serving):
         return self._address
 
     def occupy(self) -> None:
-        """Block for ever. Ray wakes an idle worker 100 times a second: a core for 100 actors."""
+        """Block for ever, since Ray wakes an idle worker 100 times a second."""
         threading.Event().wait()
 
 

@@ -15,7 +15,7 @@ from emulator.runtime.ray_backend.pool import RayPool
 from emulator.runtime.release import release
 
 _LIFETIME = timedelta(days=365)
-"""Longer than any run. The authority's key is gone as soon as the run's hosts are certified."""
+"""Of certificates: longer than any run. The authority's key is dropped once they are signed."""
 
 
 @dataclass(frozen=True)

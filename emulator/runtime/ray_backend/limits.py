@@ -1,4 +1,4 @@
-"""Naming the limit of the system that Ray would run into. Its own errors say only that it died."""
+"""Checks the system's limits before Ray meets them, as its own errors say only that it died."""
 
 import os
 import sys
