@@ -51,7 +51,7 @@ class Host:
         address = transport.bind(self._server, interface, port, self.credentials)
         await self._server.start()
         gc.freeze()  # The collector would otherwise pause runs to look through all imports.
-        gc.enable()
+        gc.enable()  # The fork server leaves it off.
         return address
 
     async def stop(self) -> None:

@@ -4,7 +4,6 @@ Imports are inside the methods, because the driver needs these classes but not N
 """
 
 import asyncio
-import gc
 import pkgutil
 import sys
 import threading
@@ -23,7 +22,6 @@ class _Serving:
     """A host on an event loop of its own, beside the thread on which Ray calls the actor."""
 
     def __init__(self) -> None:
-        gc.disable()  # Until the host listens: imports leave nothing to collect.
         import uvloop
 
         from emulator.runtime.lean_imports import defer_numpy_extras
