@@ -93,7 +93,7 @@ class Model(ABC):
 
     def seconds(self, rows: int, training: bool = False) -> float:
         """A rough time for a pass over so many rows. Being no measurement, it always repeats."""
-        per_row = (self.operations + 20 * self.recipe.width) / 1e10
+        per_row = 4e-7 + (self.operations + 20 * self.recipe.width) / 1e10
         return (1e-4 + len(self.initial_weights) / 1e9 + rows * per_row) * (3 if training else 1)
 
     def rows_within(self, seconds: float, training: bool = False) -> int:

@@ -217,12 +217,6 @@ class ModelTraining(Training):
         rows = min(self.recipe.batch, len(self.data.dataset.train) // self.data.nodes)
         return times * self.recipe.local_steps * self.model.seconds(rows, training=True)
 
-    def _note_cut(self, cut: str) -> None:
-        notes, opening = self._setup.notes, "To save time (see evaluate.thorough), "
-        if earlier := next((note for note in notes if note.startswith(opening)), None):
-            notes.remove(earlier)
-        notes.append(f"{earlier[:-1]}; {cut}." if earlier else f"{opening}{cut}.")
-
 
 def train_for(setup: Setup, rounds: int | None, copies: int = 0) -> ModelTraining:
     """The task of training the scenario's model for so many rounds, or else for the default."""

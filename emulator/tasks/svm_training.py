@@ -19,6 +19,8 @@ from emulator.tasks.training import Training, spread, with_worst
 
 _CURVE_POINTS = 25
 _CURVE_NODES = 32
+_MOST_ANSWERS = 4_000_000
+"""Models times test rows. Both grow with the network, so beyond this only some nodes are scored."""
 _CURVE_BYTES = 64 * 2**20
 """For the sampled models together. Large models get fewer points."""
 
@@ -59,24 +61,37 @@ class SvmTraining(Training):
         return svm.score(models, rows, class_sizes)
 
     def assess(self, models: Floats, counted: Bools) -> Values:
-        exam = self.exam_of(counted, [np.arange(len(self.data.dataset.test))])
-        scores = with_worst(exam.score(self.score, models).select(counted))
-        return self._objective(models[self._some_of(counted)]) | scores
+        some = counted if self.data.partition.test else self._some_of(counted, self._most_scored)
+        if some.sum() < counted.sum():
+            self._note_cut(f"only {some.sum():,} nodes were scored")
+        return self._scores(models, some)
 
     def curve_point(self, sample: Mapping[str, Array], counted: Bools) -> Values:
         some = counted if self.data.partition.test else self._some_of(counted)
-        return self.assess(sample["estimates"], some)
+        return self._scores(sample["estimates"], some)
 
     def baselines(self, run: Measurement) -> Sections:
         test, held = self.data.dataset.test, self.data.partition.train
         centralized = self._objective(self.optimum) | self.score(self.optimum, test).means()
         self._setup.notes += [f"Baselines: {note}." for note in self._solver_notes]
-        given = self._train, test, held, self.regularization
+        some = np.flatnonzero(self._some_of(np.ones(len(held), bool), self._most_scored))
+        if len(some) < len(held):
+            self._note_cut(f"only {len(some):,} nodes trained alone")
+        given = self._train, test, [held[node] for node in some], self.regularization
         alone = remembered(self._setup.cache, given, lambda: baselines.alone_svm(*given).means())
         return {"centralized": centralized, "alone": alone}
+
+    @property
+    def _most_scored(self) -> int:
+        return max(_MOST_ANSWERS // len(self.data.dataset.test), _CURVE_NODES)
+
+    def _scores(self, models: Floats, counted: Bools) -> Values:
+        exam = self.exam_of(counted, [np.arange(len(self.data.dataset.test))])
+        scores = with_worst(exam.score(self.score, models).select(counted))
+        return self._objective(models[self._some_of(counted)]) | scores
 
     def _objective(self, models: Floats) -> dict[str, float]:
         return {"objective": float(svm.objective(models, self._train, self.regularization).mean())}
 
-    def _some_of(self, counted: Bools) -> Bools:
-        return counted if self.settings.thorough else spread(counted, _CURVE_NODES)
+    def _some_of(self, counted: Bools, most: int = _CURVE_NODES) -> Bools:
+        return counted if self.settings.thorough else spread(counted, most)

@@ -143,6 +143,12 @@ class Training(Task):
                 " their scale and the learning rate."
             )
 
+    def _note_cut(self, cut: str) -> None:
+        notes, opening = self._setup.notes, "To save time (see evaluate.thorough), "
+        if earlier := next((note for note in notes if note.startswith(opening)), None):
+            notes.remove(earlier)
+        notes.append(f"{earlier[:-1]}; {cut}." if earlier else f"{opening}{cut}.")
+
     def _present(self, counted: Bools, step: int) -> Bools:
         """Those of these nodes that are there in a round. While none is, all count."""
         present = counted & self._setup.present(step)
