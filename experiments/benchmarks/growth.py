@@ -1,182 +1,192 @@
-"""Time and memory of each command on a small job, a usual one, and one ten times that.
+"""The jobs whose growth is measured: each method, channel, back end, reader and command.
 
-`command` times a whole fresh process. `API` times one call, after a small one that has paid for the
-imports. Memory is the peak PSS of all processes; its growth counts what lies above the small job's.
+A case sets its size and its length, and leaves scoring, baselines and the rest on their defaults.
 """
 
-import sys
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+import shutil
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-import emulator
 from experiments.benchmarks import inputs
 from experiments.benchmarks.devices import two_agents
-from experiments.benchmarks.processes import COMMAND, PROGRAMS, Usage, save, watch
-from experiments.benchmarks.tables import Case, Row, cell
+from experiments.benchmarks.ladders import Builder, Ladder, asking, reporting, resuming, storing
+from experiments.benchmarks.tables import Case, Row
 from experiments.benchmarks.workloads import (
     DIMENSION,
-    RUNTIMES,
+    NETS,
     Sections,
     dense,
     moving,
+    regular,
     scenario,
     sparse,
     with_latency,
 )
 
-Builder: TypeAlias = Callable[[int, Path], Sections]
-"""The scenario of a job of this size, with its files written to this folder."""
-
-SLACK = 1.3
-"""Growth is flagged above this multiple of the job's, which allows for noise and for sorting."""
-_NOISE_MB = 10
-
-
-@dataclass(frozen=True)
-class Ladder:
-    """One kind of job at three sizes. Whatever `unit` does not count stays the same."""
-
-    verb: str
-    build: Builder
-    unit: str
-    small: int
-    usual: int
-
-    def __call__(self) -> Iterator[Row]:
-        sizes = self.small, self.usual, 10 * self.usual
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            warm_up = self._prepare(self.small, folder / "warm-up", runtime=RUNTIMES["sim"])
-            jobs = [self._prepare(size, folder / str(size)) for size in sizes]
-            commands = [self._by_command(job) for job in jobs]
-            calls = [self._by_api(warm_up, job) for job in jobs]
-        crossed = [_crossed(each) for each in commands] if self.verb == "run" else [0, 0, 0]
-        for route, usages in (("command", commands), ("API", calls)):
-            yield (
-                {"through": route, "job": f"{_listed(sizes)} {self.unit}"}
-                | growth(sizes, usages)
-                | {"crossed a socket": _listed(crossed)}
-            )
-
-    def _prepare(self, size: int, folder: Path, **changes: Any) -> Path:
-        folder.mkdir()
-        file = save(self.build(size, folder) | changes, folder / "scenario.yaml")
-        if self.verb != "report":
-            return file
-        emulator.run(file, folder / "run")
-        return folder / "run"
-
-    def _by_command(self, job: Path) -> Usage:
-        options = ["--json", "--out", f"{job.parent}/run"] if self.verb == "run" else []
-        return watch([*COMMAND, self.verb, job, *options])
-
-    def _by_api(self, warm_up: Path, job: Path) -> Usage:
-        function = "write_report" if self.verb == "report" else self.verb
-        usage = watch([sys.executable, PROGRAMS / "call_api.py", function, warm_up, job])
-        return replace(usage, seconds=float(usage.output))
+_run, _predict = partial(Ladder, storing("run")), partial(Ladder, asking("predict"))
+_inspect, _advise = partial(Ladder, asking("inspect")), partial(Ladder, asking("advise"))
+_VECTORS = {"dimension": DIMENSION, "rounds": 50}
+_CHURN = [{"kind": "churn", "away": 0.2, "session": "10 rounds"}]
+_SPLIT = [{"kind": "split", "at": "5 rounds", "until": "30 rounds"}]
 
 
-def growth(sizes: Sequence[int], usages: Sequence[Usage]) -> Row:
-    small, usual, large = usages
-    time = large.seconds / usual.seconds
-    memory = max(large.pss_mb - small.pss_mb, 0) / max(usual.pss_mb - small.pss_mb, _NOISE_MB)
-    too_fast = {
-        "TIME": time > SLACK * sizes[2] / sizes[1],
-        "MEMORY": memory > SLACK * (sizes[2] - sizes[0]) / (sizes[1] - sizes[0]),
-    }
-    return {
-        "seconds": _listed([each.seconds for each in usages]),
-        "peak MB": _listed([each.pss_mb for each in usages]),
-        "time grew": time,
-        "memory grew": memory,
-        "faster than the job": ", ".join(name for name, flagged in too_fast.items() if flagged),
-    }
-
-
-def _listed(values: Sequence[float]) -> str:
-    return " / ".join(map(cell, values))
-
-
-def _crossed(usage: Usage) -> int:
-    return int(usage.summary["traffic"]["grpc_messages"])
+def _with(build: Builder, **sections: Any) -> Builder:
+    return lambda size, folder: build(size, folder) | sections
 
 
 def _shaped(**protocol: Any) -> Builder:
     return lambda nodes, _: with_latency(scenario(sparse(nodes), **protocol), "10ms")
 
 
+def _changing(**network: Any) -> Builder:
+    return lambda nodes, _: with_latency(scenario(network | {"nodes": nodes}, **_VECTORS), "10ms")
+
+
 def _learning(**protocol: Any) -> Builder:
-    """Every node holds 40 rows."""
+    """Every node holds 40 rows, so the test rows grow with the nodes too."""
     return lambda nodes, folder: (
-        inputs.csv_data(50 * nodes, folder) | scenario(sparse(nodes), mixing=2, **protocol)
+        inputs.csv_data(50 * nodes, folder) | scenario(regular(nodes, 4), **protocol)
     )
 
 
-def _model_averaging(nodes: int, folder: Path) -> Sections:
-    """If each node scored all test rows, ten times the nodes would be a hundred times the job."""
-    sections = _learning(kind="model-averaging", rounds=10)(nodes, folder)
-    return sections | {"data": sections["data"] | {"split_test": True}}
+def _training(**protocol: Any) -> Builder:
+    """A PyTorch MLP on 10 ms links."""
+
+    def build(nodes: int, folder: Path) -> Sections:
+        shutil.copy(NETS, folder)
+        sections = with_latency(_learning(**protocol)(nodes, folder), "10ms")
+        return sections | {"model": {"name": "nets:mlp"}}
+
+    return build
 
 
-def _floating(nodes: int, _: Path) -> Sections:
-    return scenario(moving(nodes), kind="floating-gossip", warmup="100s", duration="500s")
+def _radios(links: Sections, **protocol: Any) -> Builder:
+    """A sensor on each square metre."""
+    return lambda nodes, folder: (
+        inputs.positions(nodes, folder) | {"links": links, "protocol": protocol}
+    )
 
 
-def _shared(nodes: int, _: Path) -> Sections:
-    return scenario(sparse(nodes), "shared", dimension=DIMENSION, rounds=50)
+def _crowd(**protocol: Any) -> Builder:
+    return lambda nodes, _: scenario(moving(nodes), **protocol)
 
 
-def _per_node(nodes: int, _: Path) -> Sections:
-    ring = {"kind": "networkx", "generator": "cycle_graph", "args": [nodes]}
-    return scenario(ring, "per-node", dimension=DIMENSION, rounds=50)
+def _hosted(runtime: str) -> Builder:
+    return lambda nodes, _: scenario(sparse(nodes), runtime, **_VECTORS)
+
+
+def _one_each(runtime: str) -> Builder:
+    return lambda nodes, _: scenario(regular(nodes, 2), runtime, **_VECTORS)
 
 
 def _on_agents() -> Iterator[Row]:
     """The agents are no children of the command, so their memory is not counted."""
     with two_agents() as runtime:
-
-        def build(nodes: int, folder: Path) -> Sections:
-            return _shared(nodes, folder) | {"runtime": runtime}
-
-        yield from Ladder("run", build, "nodes", 100, 1000)()
+        yield from _run(_with(_hosted("shared"), runtime=runtime), "nodes", 100, 1000)()
 
 
 def _long(rounds: int, _: Path) -> Sections:
     return scenario(dense(100), rounds=rounds)
 
 
-_VECTORS = {"dimension": DIMENSION, "rounds": 50}
-CASES: dict[str, Case] = {
-    "consensus": Ladder("run", _shaped(**_VECTORS), "nodes", 100, 1000),
-    "push-sum": Ladder("run", _shaped(kind="push-sum", **_VECTORS), "nodes", 100, 1000),
-    "pairwise": Ladder("run", _shaped(kind="pairwise", rounds=100), "nodes", 30, 200),
-    "gadget": Ladder("run", _learning(kind="gadget", steps=200), "nodes", 10, 100),
-    "model-averaging": Ladder("run", _model_averaging, "nodes", 10, 100),
-    "floating-gossip": Ladder("run", _floating, "nodes", 20, 200),
-    "sim": Ladder("run", _long, "rounds", 100, 5000),
-    "ray-shared": Ladder("run", _shared, "nodes", 100, 1000),
-    "ray-per-node": Ladder("run", _per_node, "actors", 2, 5),
-    "testbed": _on_agents,
-    "edge-list": Ladder("inspect", partial(inputs.graph_file, "edges"), "edges", 500, 50_000),
-    "gml": Ladder("inspect", partial(inputs.graph_file, "gml"), "edges", 500, 10_000),
-    "graphml": Ladder("inspect", partial(inputs.graph_file, "graphml"), "edges", 500, 30_000),
-    "matrix-market": Ladder("inspect", partial(inputs.graph_file, "mtx"), "edges", 500, 150_000),
-    "positions": Ladder("inspect", inputs.positions, "nodes", 100, 5000),
-    "csv": Ladder("inspect", inputs.csv_data, "rows", 200, 10_000),
-    "libsvm": Ladder("inspect", inputs.libsvm_data, "rows", 200, 10_000),
-    "npz": Ladder("inspect", inputs.npz_data, "rows", 200, 10_000),
-    "trace": Ladder("inspect", inputs.trace, "contacts", 1000, 30_000),
-    "movement": Ladder("inspect", inputs.movement, "waypoints", 500, 3000),
-    "predict-drawn": Ladder("predict", _shaped(), "nodes", 100, 2000),
-    # Above 250,000 nodes no graph is drawn.
-    "predict-ensemble": Ladder("predict", _shaped(), "nodes", 300_000, 1_000_000),
-    "predict-pairwise": Ladder("predict", _shaped(kind="pairwise"), "nodes", 100, 1000),
-    "predict-gadget": Ladder("predict", _learning(kind="gadget", steps=200), "nodes", 10, 100),
-    "predict-floating": Ladder("predict", _floating, "nodes", 20, 200),
-    "predict-trace": Ladder("predict", inputs.trace, "contacts", 500, 3000),
-    "report": Ladder("report", _shaped(), "nodes", 100, 1000),
+def _sweep(points: int, _: Path) -> Sections:
+    latencies = {"from": "1ms", "to": "100ms", "points": points}
+    return {"scenario": scenario(dense(20)), "axes": {"links.latency": latencies}}
+
+
+_D_PSGD = partial(_training, kind="d-psgd")
+_GADGET = _learning(kind="gadget", steps=200)
+_FLOATING = _crowd(kind="floating-gossip", warmup="100s", duration="500s")
+_FORECAST = _with(_D_PSGD(rounds=40), evaluate={"forecast": True})
+_SENSORS = {"preset": "802.15.4"}
+
+METHODS: dict[str, Case] = {
+    "consensus": _run(_shaped(**_VECTORS), "nodes", 100, 1200),
+    "chebyshev": _run(_shaped(acceleration="chebyshev"), "nodes", 100, 1200),
+    "push-sum": _run(_shaped(kind="push-sum", **_VECTORS), "nodes", 100, 1200),
+    "pairwise": _run(_shaped(kind="pairwise", rounds=100), "nodes", 30, 200),
+    "tracking": _run(_shaped(kind="tracking"), "nodes", 50, 400),
+    "gadget": _run(_GADGET, "nodes", 10, 300),
+    "d-psgd-scikit-learn": _run(_learning(kind="d-psgd", rounds=10), "nodes", 10, 300),
+    "d-psgd": _run(_D_PSGD(), "nodes", 10, 120),
+    "top-k": _run(_D_PSGD(compression={"kind": "top-k", "share": 0.05}), "nodes", 10, 60),
+    "median": _run(_D_PSGD(aggregate="median"), "nodes", 10, 60),
+    "gradient-tracking": _run(_training(kind="gradient-tracking"), "nodes", 10, 60),
+    "sgp": _run(_training(kind="sgp"), "nodes", 10, 60),
+    "fedavg": _run(_training(kind="fedavg"), "nodes", 10, 60),
+    "all-reduce": _run(_training(kind="all-reduce"), "nodes", 6, 20),
+    "gossip-learning": _run(_training(kind="gossip-learning"), "nodes", 6, 12),
+    "ad-psgd": _run(_training(kind="ad-psgd"), "nodes", 6, 12),
+    "floating-gossip": _run(_FLOATING, "nodes", 20, 200),
+    "floating-models": _run(_with(_FLOATING, data={"name": "digits"}), "nodes", 10, 30),
 }
+CHANNELS: dict[str, Case] = {
+    "redrawn": _run(_changing(kind="redrawn", degree=4), "nodes", 50, 500),
+    "one-peer": _run(_changing(kind="exponential", one_peer=True), "nodes", 50, 500),
+    "contacts": _run(_crowd(kind="pairwise", rounds=30), "nodes", 20, 150),
+    "churn": _run(_with(_shaped(**_VECTORS), faults=_CHURN), "nodes", 50, 400),
+    "ad-hoc": _run(_radios(_SENSORS, rounds=50), "nodes", 30, 300),
+    "ad-hoc-events": _run(_radios(_SENSORS, kind="pairwise", rounds=30), "nodes", 30, 200),
+    "slotted": _run(_radios(_SENSORS | {"medium": "slotted"}, rounds=50), "nodes", 30, 300),
+    "access-point": _run(
+        _radios({"preset": "802.11a", "medium": "access-point"}, rounds=50), "nodes", 30, 300
+    ),
+    "packet-loss": _run(
+        _radios({"latency": "10ms", "packet_loss": 0.01, "uplink": "10Mbps"}, **_VECTORS),
+        *("nodes", 30, 300),
+    ),
+}
+BACKENDS: dict[str, Case] = {
+    "sim": _run(_long, "rounds", 100, 5000),
+    "ray-shared": _run(_hosted("shared"), "nodes", 100, 1000),
+    "ray-per-node": _run(_one_each("per-node"), "actors", 3, 4),
+    "processes": _run(_one_each("processes"), "processes", 3, 12),
+    "testbed": _on_agents,
+}
+READERS: dict[str, Case] = {
+    "edge-list": _inspect(partial(inputs.graph_file, "edges"), "edges", 500, 50_000),
+    "gml": _inspect(partial(inputs.graph_file, "gml"), "edges", 500, 10_000),
+    "graphml": _inspect(partial(inputs.graph_file, "graphml"), "edges", 500, 20_000),
+    "gexf": _inspect(partial(inputs.graph_file, "gexf"), "edges", 500, 10_000),
+    "pajek": _inspect(partial(inputs.graph_file, "net"), "edges", 500, 10_000),
+    "matrix-market": _inspect(partial(inputs.graph_file, "mtx"), "edges", 500, 150_000),
+    "positions": _inspect(inputs.positions, "nodes", 100, 5000),
+    "latencies": _inspect(inputs.latencies, "pairs", 400, 90_000),
+    "readings": _inspect(inputs.readings, "rows", 1000, 40_000),
+    "csv": _inspect(inputs.csv_data, "rows", 200, 10_000),
+    "arff": _inspect(inputs.arff_data, "rows", 200, 10_000),
+    "libsvm": _inspect(inputs.libsvm_data, "rows", 200, 10_000),
+    "npz": _inspect(inputs.npz_data, "rows", 200, 30_000),
+    "trace": _inspect(inputs.trace, "contacts", 1000, 30_000),
+    "movement": _inspect(inputs.movement, "waypoints", 500, 3000),
+    "samples": _inspect(inputs.samples, "samples", 2000, 30_000),
+    "sumo": _inspect(inputs.sumo, "samples", 2000, 30_000),
+}
+PREDICTORS: dict[str, Case] = {
+    "predict-drawn": _predict(_shaped(), "nodes", 100, 2000),
+    # Above 250,000 nodes no graph is drawn.
+    "predict-ensemble": _predict(_shaped(), "nodes", 300_000, 1_000_000),
+    "predict-pairwise": _predict(_shaped(kind="pairwise"), "nodes", 30, 120),
+    "predict-gadget": _predict(_GADGET, "nodes", 10, 120),
+    "predict-drift": _predict(_D_PSGD(), "nodes", 10, 120),
+    "predict-accuracy": _predict(_FORECAST, "nodes", 10, 30),
+    "predict-tracking": _predict(_shaped(kind="tracking"), "nodes", 30, 120),
+    "predict-split": _predict(_with(_shaped(), faults=_SPLIT), "nodes", 50, 400),
+    "predict-energy": _predict(_radios(_SENSORS, rounds=50), "nodes", 30, 500),
+    "predict-contacts": _predict(_crowd(kind="pairwise", rounds=30), "nodes", 20, 200),
+    "predict-floating": _predict(_FLOATING, "nodes", 20, 200),
+    "predict-trace": _predict(inputs.trace, "contacts", 500, 3000),
+    "predict-sumo": _predict(inputs.sumo, "samples", 2000, 30_000),
+}
+COMMANDS: dict[str, Case] = {
+    "advise": _advise(_shaped(), "nodes", 30, 120),
+    "advise-range": _advise(_radios(_SENSORS, epsilon=1e-3), "nodes", 12, 30),
+    "advise-target": Ladder(asking("advise", target=0.7), _D_PSGD(rounds=40), "nodes", 8, 20),
+    "sweep": Ladder(storing("sweep"), _sweep, "points", 3, 30),
+    "report": Ladder(reporting(1), _shaped(), "nodes", 100, 1000),
+    "compare": Ladder(reporting(3), _shaped(), "nodes", 100, 1000),
+    "resume": Ladder(resuming, _shaped(**_VECTORS), "nodes", 100, 1000),
+}
+CASES = METHODS | CHANNELS | BACKENDS | READERS | PREDICTORS | COMMANDS

@@ -5,13 +5,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from emulator.errors import RunError
+from emulator.machine import cache_folder
 from experiments.benchmarks.averaging import REPEATS, Timing, Work, beside_product, by_both_routes
 from experiments.benchmarks.processes import PROGRAMS
 from experiments.benchmarks.tables import Case, Row
@@ -33,25 +33,14 @@ _SETTINGS = {
 }
 
 
-@dataclass
-class Environment:
-    """The peers with all that they depend on, and no Ray. It is created on first use."""
-
-    folder: Path = Path.home() / ".cache" / "gossip-emu" / "peers"
-
-    def program(self, name: str) -> Path:
-        installed, wanted = self.folder / "packages.txt", "\n".join(PACKAGES)
-        if not installed.exists() or installed.read_text() != wanted:
-            self._create()
-            installed.write_text(wanted)
-        return self.folder / "bin" / name
-
-    def _create(self) -> None:
-        subprocess.run([sys.executable, "-m", "venv", "--clear", self.folder], check=True)
-        subprocess.run([self.folder / "bin" / "pip", "install", "--quiet", *PACKAGES], check=True)
-
-
-ENVIRONMENT = Environment()
+def peer_program(name: str) -> Path:
+    """From an environment with the peers and no Ray, which is created on first use."""
+    folder, wanted = cache_folder() / "peers", "\n".join(PACKAGES)
+    if not (installed := folder / "packages.txt").exists() or installed.read_text() != wanted:
+        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        subprocess.run([folder / "bin" / "pip", "install", "--quiet", *PACKAGES], check=True)
+        installed.write_text(wanted)
+    return folder / "bin" / name
 
 
 @cache
@@ -77,8 +66,8 @@ def _python(peer: str, nodes: int) -> list[str | Path]:
     if peer == "bare-grpc":
         return [sys.executable]
     # This launcher forks its processes, and opens no port.
-    launcher = [ENVIRONMENT.program("mpiexec.gforker"), "-n", str(nodes)] * (peer == "disropt")
-    return [*launcher, ENVIRONMENT.program("python")]
+    launcher = [peer_program("mpiexec.gforker"), "-n", str(nodes)] * (peer == "disropt")
+    return [*launcher, peer_program("python")]
 
 
 def _a_process_a_node(work: Work) -> Iterator[Row]:

@@ -16,9 +16,8 @@ import emulator
 from experiments.benchmarks.processes import COMMAND, Usage, save, watch
 from experiments.benchmarks.tables import Case, Row
 from experiments.benchmarks.targets import crossed_sockets, judged
-from experiments.benchmarks.workloads import RUNTIMES, Sections
+from experiments.benchmarks.workloads import NETS, RUNTIMES, Sections
 
-_NETS = Path(__file__).parents[1] / "learning" / "nets.py"
 _BATCH, _RATE, _REPEATS = 16, 0.05, 3
 
 
@@ -48,7 +47,7 @@ def on_images(work: Workload, rounds: int) -> Iterator[tuple[Sections, Path]]:
     )
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder, "images.npz"), x=images.astype(np.uint8), y=labels)
-        shutil.copy(_NETS, folder)
+        shutil.copy(NETS, folder)
         sections = {
             "network": {"kind": "networkx", "generator": "random_regular", "args": [4, work.nodes]},
             "data": {"path": "images.npz"},

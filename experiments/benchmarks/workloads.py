@@ -1,12 +1,14 @@
 """The scenarios that the groups share."""
 
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any, TypeAlias
 from unittest import mock
 
 Sections: TypeAlias = dict[str, Any]
 
 DIMENSION = 124
+NETS = Path(__file__).parents[1] / "learning" / "nets.py"
 RUNTIMES: dict[str, Sections] = {
     "sim": {"backend": "sim"},
     "shared": {"backend": "ray", "actors": 2},

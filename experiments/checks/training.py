@@ -17,7 +17,7 @@ import numpy as np
 
 import emulator
 from emulator.planning.plan import plan
-from experiments.benchmarks.peers import ENVIRONMENT
+from experiments.benchmarks.peers import peer_program
 from experiments.benchmarks.processes import PROGRAMS
 
 NETS = Path(__file__).parents[1] / "learning"
@@ -122,7 +122,7 @@ def peer(_):
             rate=0.1,
             rounds=rounds,
         )
-        program = [ENVIRONMENT.program("python"), PROGRAMS / "train_decent_bench.py"]
+        program = [peer_program("python"), PROGRAMS / "train_decent_bench.py"]
         subprocess.run([*program, question, answer], check=True)
         theirs = dict(np.load(answer))
     for kind, weights in theirs.items():

@@ -7,7 +7,7 @@ from emulator.errors import RunError
 from experiments.benchmarks import peers
 from experiments.benchmarks.__main__ import select
 from experiments.benchmarks.averaging import Work, beside_product
-from experiments.benchmarks.growth import growth
+from experiments.benchmarks.ladders import growth
 from experiments.benchmarks.peers import by_peer
 from experiments.benchmarks.processes import Usage, watch
 from experiments.benchmarks.tables import markdown_lines

@@ -1,13 +1,12 @@
-"""Print the seconds of `emulator.NAME(JOB)`, imports apart. Arguments: NAME WARM_UP JOB."""
+"""Make the API calls that the argument lists as JSON, and print the seconds of the last."""
 
+import json
 import sys
 import time
 
 import emulator
 
-name, warm_up, job = sys.argv[1:]
-call = getattr(emulator, name)
-call(warm_up)
-began = time.perf_counter()
-call(job)
+for _, function, paths, options in json.loads(sys.argv[1]):
+    call, began = getattr(emulator, function), time.perf_counter()
+    call(*paths, **options)
 print(time.perf_counter() - began)
