@@ -82,6 +82,8 @@ class _Asynchronous(Method):
     @classmethod
     def extent(cls, scenario: Scenario, period: float) -> tuple[int, None]:
         spec: Any = scenario.protocol
+        if not period:  # On fixed links it follows from their speed.
+            return MOST_STEPS, None
         return _rounds(spec.duration, period) if spec.duration else DEFAULT_TRAININGS, None
 
     def describe(self) -> Sections:

@@ -19,6 +19,7 @@ from emulator.results.quantities import ENERGY, Presentation
 from emulator.results.summary import Sections, Summary, TaskName
 from emulator.scenario.contacts import MobilityNetwork
 from emulator.scenario.protocol import METHODS, ProtocolSpec, method_class
+from emulator.scenario.schedules import Redrawn
 from emulator.scenario.schema import Scenario
 from emulator.tasks.base import DEFAULT_TRAININGS, Findings, Setup, Task
 from emulator.theory.airtime import Flow
@@ -167,18 +168,20 @@ class Method(ABC):
 
     @classmethod
     def topology(cls, scenario: Scenario) -> Topology:
-        def rounds_of_motion(network: MobilityNetwork, period: float) -> int:
-            """The rounds of motion to generate: three times what pairwise gossip should need."""
+        def rounds_needed(network: MobilityNetwork | Redrawn, period: float) -> int:
+            """How many rounds to draw: thrice what pairwise gossip, the slowest, should need."""
             least, epsilon = cls.extent(scenario, period)
             if epsilon is None:
                 return least
+            contacts = 4 * (2 - math.log(min(epsilon, 1)))
+            if isinstance(network, Redrawn):
+                return least + math.ceil(3 * contacts)
             between = time_between_contacts(network)
-            usual = 4 * between * (2 - math.log(min(epsilon, 1)))
-            usual += diffusion_time(network, 1 / between, min(epsilon, 1))
+            usual = between * contacts + diffusion_time(network, 1 / between, min(epsilon, 1))
             return least + math.ceil(3 * usual / period)
 
         period = getattr(scenario.protocol, "period", None)
-        return build_topology(scenario.network, scenario.seed, period, rounds_of_motion)
+        return build_topology(scenario.network, scenario.seed, period, rounds_needed)
 
     @classmethod
     def overlay(cls, topology: Topology) -> Topology:

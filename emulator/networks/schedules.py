@@ -42,15 +42,18 @@ class RandomRegular:
     nodes: int
     degree: int
     seed: int
+    graphs: int = 0
+    """After so many rounds the graphs repeat, unless it is 0."""
     cycle: ClassVar[int] = 0
 
     @classmethod
-    def of(cls, nodes: int, degree: int, seed: int) -> Self:
+    def of(cls, nodes: int, degree: int, seed: int, graphs: int = 0) -> Self:
         """Derive the schedule from a scenario's seed, which may be too long for the wire."""
-        return cls(nodes, degree, int(generator(seed, "network").integers(2**63)))
+        return cls(nodes, degree, int(generator(seed, "network").integers(2**63)), graphs)
 
     def active(self, step: int) -> Ints:
         """The keys of this round's links, ascending."""
+        step = (step - 1) % self.graphs + 1 if self.graphs else step
         nodes, sparser = self.nodes, min(self.degree, self.nodes - 1 - self.degree)
         edges = _regular_edges(nodes, sparser, generator(self.seed, "redrawn", step).bit_generator)
         keys = np.concatenate([edges, edges % nodes * nodes + edges // nodes])
@@ -61,6 +64,8 @@ class RandomRegular:
     @property
     def keys(self) -> Ints:
         """The keys of all links that may ever be up."""
+        if self.graphs:
+            return np.concatenate([self.active(step + 1) for step in range(self.graphs)])
         return np.flatnonzero(~np.eye(self.nodes, dtype=bool))
 
 

@@ -22,6 +22,9 @@ from emulator.scenario.contacts import ContactNetwork, MobilityNetwork
 from emulator.scenario.schedules import Exponential, Redrawn
 from emulator.scenario.schema import AnyNetwork
 
+_FEWEST_GRAPHS = 32
+"""Enough for their union to be connected, whatever the degree."""
+
 
 @dataclass(frozen=True, eq=False)
 class Topology:
@@ -83,6 +86,7 @@ class Topology:
         if isinstance(drawn := self.schedule, RandomRegular):
             degree = dict.fromkeys(("least", "mean", "most"), drawn.degree)
             facts |= {"edges": drawn.nodes * drawn.degree // 2, "degree": degree, "redrawn": True}
+            facts |= {"graphs": drawn.graphs} if drawn.graphs else {}
         return facts if self.schedule else {}
 
 
@@ -90,16 +94,16 @@ def build_topology(
     network: AnyNetwork,
     seed: int,
     period: float | None,
-    rounds: Callable[[MobilityNetwork, float], int],
+    rounds: Callable[[MobilityNetwork | Redrawn, float], int],
 ) -> Topology:
-    """Build the topology. Motion is generated for `rounds`, and a recording is read whole.
+    """Build the topology. Motion and graphs are drawn for `rounds`; a recording is read whole.
 
     Without a `period`, a round among moving nodes is the mean time between a node's contacts.
     """
     if isinstance(network, Exponential):
         return _exponential(network)
     if isinstance(network, Redrawn):
-        return _redrawn(network, seed)
+        return _redrawn(network, seed, rounds(network, period or 0))
     if not isinstance(network, ContactNetwork):
         return fixed_topology(build_graph(network, seed))
     if isinstance(network, MobilityNetwork):
@@ -134,19 +138,25 @@ def _exponential(network: Exponential) -> Topology:
     return Topology(graph, schedule, one_way=True)
 
 
-def _redrawn(network: Redrawn, seed: int) -> Topology:
-    nodes = network.nodes
-    cause = f"network.nodes: any two of {nodes:,} nodes may be linked in some round"
-    check_size(cause, nodes, math.comb(nodes, 2))
-    complete = Graph(sparse.csr_array(1 - np.eye(nodes)), range(nodes))
-    return Topology(complete, RandomRegular.of(nodes, network.degree, seed))
+def _redrawn(network: Redrawn, seed: int, rounds: int) -> Topology:
+    """Any two nodes may be linked, but in a large network most never are, and need no link."""
+    nodes, degree, graphs = network.nodes, network.degree, max(rounds, _FEWEST_GRAPHS)
+    if 2 * graphs * degree >= nodes:
+        cause = f"network.nodes: any two of {nodes:,} nodes may be linked in some round"
+        check_size(cause, nodes, math.comb(nodes, 2))
+        complete = Graph(sparse.csr_array(1 - np.eye(nodes)), range(nodes))
+        return Topology(complete, RandomRegular.of(nodes, degree, seed))
+    check_size(f"network.nodes: over {graphs:,} rounds", nodes, graphs * nodes * degree // 2)
+    schedule = RandomRegular.of(nodes, degree, seed, graphs)
+    return Topology(_linking(nodes, schedule.keys), schedule)
 
 
 def round_graph(schedule: RandomRegular, step: int) -> Graph:
-    nodes = schedule.nodes
-    return Graph(
-        adjacency_from_edges(nodes, *np.divmod(schedule.active(step), nodes)), range(nodes)
-    )
+    return _linking(schedule.nodes, schedule.active(step))
+
+
+def _linking(nodes: int, keys: Ints) -> Graph:
+    return Graph(adjacency_from_edges(nodes, *np.divmod(keys, nodes)), range(nodes))
 
 
 def time_between_contacts(network: MobilityNetwork) -> float:

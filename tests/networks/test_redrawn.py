@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import emulator
 from emulator.errors import InputError
 from emulator.networks.schedules import RandomRegular
+from emulator.planning.plan import plan
 from emulator.report.facts import setup
 from emulator.report.views.scene import scene_of
 from emulator.results.folder import read_record
@@ -68,12 +69,26 @@ def test_consensus_mixes_over_the_graph_of_each_round(tmp_path):
     assert sorted(scene.edges[-1].tolist()) == np.argwhere(np.triu(adjacency(schedule, 5))).tolist()
 
 
+def test_a_large_network_holds_only_the_links_of_its_rounds():
+    protocol = {"initial": "index", "rounds": 40}
+    scenario = emulator.Scenario(seed=3, network=redrawn(300, 2), protocol=protocol, runtime=SIM)
+    schedule, values = RandomRegular.of(300, 2, 3), np.arange(300)
+    graphs = [adjacency(schedule, step) for step in range(1, 41)]
+    for each in graphs:
+        values = (values + each @ values) / 3
+    assert emulator.run(scenario).models[:, 0] == pytest.approx(values, abs=1e-11)
+    topology = plan(scenario).setup.topology
+    np.testing.assert_array_equal(topology.graph.adjacency.toarray(), np.any(graphs, axis=0))
+    np.testing.assert_array_equal(adjacency(topology.schedule, 41), graphs[0])
+
+
 @pytest.mark.parametrize(
     ("nodes", "degree", "message"),
     [
         (7, 3, "network.*make nodes or degree even"),
         (6, 6, "network.*a node has 5 others"),
-        (20_000, 4, "network.nodes: any two of 20,000 nodes.*use a smaller network"),
+        (20_000, 400, "network.nodes: any two of 20,000 nodes.*use a smaller network"),
+        (200_000, 4, "network.nodes: over 301 rounds.*use a smaller network"),
     ],
 )
 def test_impossible_networks_are_refused(nodes, degree, message):

@@ -117,7 +117,9 @@ def _redrawn(summary: Summary) -> RandomRegular | None:
     if not network.get("redrawn"):
         return None
     nodes = network["nodes"]
-    return RandomRegular.of(nodes, 2 * network["edges"] // nodes, summary["seed"])
+    return RandomRegular.of(
+        nodes, 2 * network["edges"] // nodes, summary["seed"], network.get("graphs", 0)
+    )
 
 
 def _moment(step: int, seconds: float) -> str:
