@@ -1,11 +1,9 @@
 """A PyTorch module as a model.
 
 One module serves all nodes of a host: its tensors are pointed at a node's row of weights, which it
-then trains in place. Small modules take the steps of many nodes in one batched call.
+then trains in place. Small modules run for many nodes in one batched call.
 """
 
-import itertools
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -19,7 +17,8 @@ from torch.nn import functional
 from emulator.arrays import Array, Floats, Ints
 from emulator.errors import InputError, describe_error
 from emulator.learning.model import Descent, Model, Recipe, SizeCheck
-from emulator.learning.shard import Matrix, Shard
+from emulator.learning.scores import Scores, join_scores, score_predictions
+from emulator.learning.shard import Matrix, Rows, Shard
 from emulator.randomness import generator
 
 _SGD = {"name": "SGD", "lr": 0.05}
@@ -27,9 +26,9 @@ _HINTS = (
     "; nn.Flatten() makes them vectors, squeeze(1) drops the channel that square ones gain, and"
     " colour images need their channels first"
 )
-_VALUES_AT_ONCE = 2**21
+VALUES_AT_ONCE = 2**21
 """Of weights and activations in one call. More would fall out of the processor's cache."""
-_FEWEST_TOGETHER = 6
+FEWEST_TOGETHER = 6
 """A batched call has overheads that fewer nodes do not win back."""
 
 
@@ -37,7 +36,7 @@ class TorchModel(Model):
     """The weights are the trainable parameters, followed by the floating-point buffers."""
 
     library_bytes = 250 * 2**20
-    libraries = (__name__,)
+    libraries = ("emulator.learning.torch_training",)
 
     def __init__(self, recipe: Recipe, build: Callable[..., Any], check: SizeCheck) -> None:
         super().__init__(recipe)
@@ -73,21 +72,38 @@ class TorchModel(Model):
         self.copies = 0 if self.rate else 1 if self.settings["name"] == "SGD" else 2
 
     def descent(self, shard: Shard) -> Descent:
-        return _Training(self, shard)
+        from emulator.learning.torch_training import TorchDescent
+
+        return TorchDescent(self, shard)
 
     def answer(self, weights: Array, features: Matrix) -> tuple[Ints, Floats]:
         self.load(weights)
-        size = max(_VALUES_AT_ONCE // self.activations, 64)
+        size = max(VALUES_AT_ONCE // self.activations, 64)
         with self.isolated(), torch.no_grad():
             self.seed(0)
             pieces = (features[start : start + size] for start in range(0, features.shape[0], size))
-            logits = torch.cat([_logits(self.module(self.examples(each))) for each in pieces])
-        chances = logits.log_softmax(1)[:, : self.recipe.classes].cpu().double().numpy()
+            logits = torch.cat([logits_of(self.module(self.examples(each))) for each in pieces])
+        chances = self._chances(logits)
         return chances.argmax(axis=1), chances
+
+    def score(self, weights: Array, rows: Rows, class_sizes: Ints | None = None) -> Scores:
+        together = VALUES_AT_ONCE // (len(self.initial_weights) + len(rows) * self.activations)
+        if together < FEWEST_TOGETHER or not self.batches:
+            return super().score(weights, rows, class_sizes)
+        examples, scores = self.examples(rows.features), []
+        self.module.eval()
+        with self.isolated(), torch.no_grad():
+            for piece in self._tensor(np.atleast_2d(weights)).split(together):
+                copies = examples.expand(len(piece), *examples.shape)
+                chances = self._chances(self.forward_together(self.split(piece), copies))
+                true = np.take_along_axis(chances, rows.labels[None, :, None], 2).squeeze(2)
+                answers, loss = chances.argmax(axis=2), -true.mean(axis=1)
+                scores.append(score_predictions(answers, rows.labels, loss, class_sizes))
+        return join_scores(scores)
 
     def load(self, weights: Array) -> nn.Module:
         """The module with these weights, ready to classify."""
-        self.bind(torch.from_numpy(np.require(weights, np.float32, ["C", "W"])).to(self.device))
+        self.bind(self._tensor(weights))
         for name, buffer in self.buffers.items():
             if name.endswith("running_var"):  # Methods that correct their steps can overshoot.
                 buffer.data = buffer.clamp(min=0)
@@ -110,8 +126,7 @@ class TorchModel(Model):
 
     def examples(self, features: Matrix) -> Tensor:
         dense = features if isinstance(features, np.ndarray) else features.toarray()
-        rows = torch.from_numpy(np.require(dense, np.float32, ["C", "W"]))
-        return rows.view(-1, *self.recipe.shape).to(self.device, memory_format=self._layout)
+        return self._tensor(dense).view(-1, *self.recipe.shape).to(memory_format=self._layout)
 
     def seed(self, seed: int) -> None:
         torch.default_generator.manual_seed(seed)
@@ -135,7 +150,7 @@ class TorchModel(Model):
     def forward_together(self, parameters: Sequence[Tensor], examples: Tensor) -> Tensor:
         def forward(own: Sequence[Tensor], rows: Tensor) -> Tensor:
             named = dict(zip(self.parameters, own, strict=True))
-            return _logits(torch.func.functional_call(self.module, named, rows))
+            return logits_of(torch.func.functional_call(self.module, named, rows))
 
         logits: Tensor = torch.vmap(forward)(parameters, examples)
         return logits
@@ -153,11 +168,22 @@ class TorchModel(Model):
             return False
         stack = [torch.stack([each, each]) for each in self.parameters.values()]
         examples = torch.zeros(2, 2, *self.recipe.shape, device=self.device)
+        examples[1, 1] = 1
+        self.module.train()
         try:
-            torch.autograd.grad(self.forward_together(stack, examples).sum(), stack)
+            with self.isolated():
+                logits = self.forward_together(stack, examples)
+                torch.autograd.grad(logits.sum(), stack)
         except Exception:
             return False
-        return True
+        # Batches get padded, so a row's answer must not depend on the other rows.
+        return bool(torch.equal(logits[0, 0], logits[1, 0]))
+
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(np.require(array, np.float32, ["C", "W"])).to(self.device)
+
+    def _chances(self, logits: Tensor) -> Floats:
+        return logits.log_softmax(-1)[..., : self.recipe.classes].cpu().double().numpy()
 
     def _quickest_layout(self) -> torch.memory_format:
         """With channels last a CNN takes a third less time, but a `view` in the module may fail."""
@@ -190,7 +216,7 @@ class TorchModel(Model):
                 f"{describe_error(error)}"
             ) from None
         shape = tuple(output.shape) if isinstance(output, Tensor) else ()
-        if shape[:1] != (2,) or len(shape) > 2 or _logits(output).shape[1] < recipe.classes:
+        if shape[:1] != (2,) or len(shape) > 2 or logits_of(output).shape[1] < recipe.classes:
             raise InputError(
                 f"model.name: {recipe.name} must give {recipe.classes} scores a row, one for each"
                 f" class, but gave {shape or type(output).__name__} for 2 rows"
@@ -204,157 +230,7 @@ class TorchModel(Model):
         return sum(values for values, _ in counts), sum(values * each for values, each in counts)
 
 
-class _Progress:
-    """What a node keeps to itself: its batches, whole-number buffers and optimizer's state."""
-
-    checkpointed = ("saved",)
-
-    def __init__(self, model: TorchModel, batches: Iterator[tuple[Ints, int]]) -> None:
-        self._parameters, self._batches, self._drawn = [*model.parameters.values()], batches, 0
-        self.counters = [each.clone() for each in model.counters]
-        self.optimizer: Any = defaultdict(dict)
-
-    def next_batch(self) -> tuple[Ints, int]:
-        self._drawn += 1
-        return next(self._batches)
-
-    @property
-    def saved(self) -> tuple[int, Any]:
-        states = [self.optimizer[each] for each in self._parameters]
-        return self._drawn, _map(_from_tensor, [self.counters, states])
-
-    @saved.setter
-    def saved(self, saved: tuple[int, Any]) -> None:
-        while self._drawn < saved[0]:
-            self.next_batch()
-        self.counters, states = _map(_to_tensor, saved[1])
-        self.optimizer.update(zip(self._parameters, states, strict=True))
-
-
-def _map(change: Callable[[Any], Any], tree: Any) -> Any:
-    if isinstance(tree, dict):
-        return {key: _map(change, each) for key, each in tree.items()}
-    return [_map(change, each) for each in tree] if isinstance(tree, list) else change(tree)
-
-
-def _from_tensor(leaf: Any) -> Any:
-    return (leaf.numpy(force=True), str(leaf.device)) if isinstance(leaf, Tensor) else leaf
-
-
-def _to_tensor(leaf: Any) -> Any:
-    return torch.tensor(leaf[0], device=leaf[1]) if isinstance(leaf, tuple) else leaf
-
-
-class _Training:
-    """The steps of a host's nodes."""
-
-    def __init__(self, model: TorchModel, shard: Shard) -> None:
-        self._model, self._rows, recipe = model, shard.rows, model.recipe
-        self._sizes = np.minimum(shard.sizes, recipe.batch).tolist()
-        nodes = zip(shard.nodes.tolist(), itertools.pairwise(shard.offsets), strict=True)
-        self.progress = [_Progress(model, _batches(recipe, node, *rows)) for node, rows in nodes]
-        self._optimizer = None if model.rate else _optimizer(model)
-        per_node = len(model.initial_weights) + max(self._sizes) * model.activations
-        self._together = _VALUES_AT_ONCE // per_node
-        at_worst = len(model.initial_weights) + min(recipe.batch, 128) * model.activations
-        with model.isolated():
-            model.module.train()
-            self._batched = at_worst * _FEWEST_TOGETHER < _VALUES_AT_ONCE and model.batches
-
-    def __call__(self, weights: Array, places: Ints) -> None:
-        model, stack = self._model, np.atleast_2d(weights)
-        batched = self._batched and weights.ndim == 2
-        model.module.train()
-        with model.isolated():
-            for piece in self._pieces(places.tolist(), max(self._together, 1) if batched else 1):
-                adjacent = piece[-1] - piece[0] == len(piece) - 1
-                index = slice(piece[0], piece[-1] + 1) if adjacent else piece
-                block = torch.from_numpy(stack[index]).to(model.device)
-                for _ in range(model.recipe.local_steps):
-                    (self._step_together if batched else self._step_alone)(block, piece)
-                stack[index] = block.cpu().numpy()  # NumPy skips this if it is the same memory.
-
-    def _pieces(self, places: list[int], most: int) -> Iterator[list[int]]:
-        """Nodes whose batches have one size, in even groups."""
-        by_size = self._sizes.__getitem__
-        for _, group in itertools.groupby(sorted(places, key=by_size), by_size):
-            alike = list(group)
-            yield from (each.tolist() for each in np.array_split(alike, -(-len(alike) // most)))
-
-    def _draw(self, piece: list[int]) -> tuple[Tensor, Tensor, int]:
-        """The nodes' next batches, one after another, and a seed for the first."""
-        indices, seeds = zip(*(self.progress[place].next_batch() for place in piece), strict=True)
-        rows = self._rows.take(np.concatenate(indices))
-        labels = torch.from_numpy(rows.labels).to(self._model.device, torch.int64)
-        return self._model.examples(rows.features), labels, seeds[0]
-
-    def _step_alone(self, block: Tensor, piece: list[int]) -> None:
-        model, [place], (examples, labels, seed) = self._model, piece, self._draw(piece)
-        model.bind(block[0])
-        for counter, own in zip(model.counters, self.progress[place].counters, strict=True):
-            counter.data = own
-        parameters = list(model.parameters.values())
-
-        def closure() -> Tensor:
-            for parameter in parameters:
-                parameter.grad = None
-            model.seed(seed)
-            loss = functional.cross_entropy(_logits(model.module(examples)), labels)
-            loss.backward()
-            return loss
-
-        if self._optimizer:
-            self._optimizer.state = self.progress[place].optimizer
-            self._optimizer.step(closure)
-        else:
-            closure()
-            self._descend(parameters, [parameter.grad for parameter in parameters])
-        self._keep_replaced_buffers()
-        model.store(block[0])
-
-    def _step_together(self, block: Tensor, piece: list[int]) -> None:
-        model, (examples, labels, _) = self._model, self._draw(piece)
-        stacks = [each.requires_grad_() for each in model.split(block)]
-        logits = model.forward_together(stacks, examples.unflatten(0, (len(piece), -1)))
-        loss = functional.cross_entropy(logits.flatten(0, 1), labels, reduction="sum")
-        gradients = torch.autograd.grad(loss / logits.shape[1], stacks)
-        if not self._optimizer:
-            self._descend(stacks, gradients)
-            return
-        for row, place in enumerate(piece):
-            model.bind(block[row])
-            for parameter, gradient in zip(model.parameters.values(), gradients, strict=True):
-                parameter.grad = gradient[row].contiguous()
-            self._optimizer.state = self.progress[place].optimizer
-            self._optimizer.step()
-            model.store(block[row])
-
-    def _descend(self, tensors: Sequence[Tensor], gradients: Sequence[Tensor | None]) -> None:
-        for tensor, gradient in zip(tensors, gradients, strict=True):
-            if gradient is not None:
-                tensor.data.sub_(gradient, alpha=self._model.rate)
-
-    def _keep_replaced_buffers(self) -> None:
-        """A module may assign a new tensor to a buffer, where BatchNorm changes the old one."""
-        module = self._model.module
-        for name, buffer in self._model.buffers.items():
-            if (current := module.get_buffer(name)) is not buffer:
-                owner, _, attribute = name.rpartition(".")
-                setattr(module.get_submodule(owner), attribute, buffer.copy_(current.detach()))
-
-
-def _batches(recipe: Recipe, node: int, start: int, end: int) -> Iterator[tuple[Ints, int]]:
-    """A node's rows, shuffled anew for each epoch, with a seed for each batch's dropout."""
-    random, size = generator(recipe.seed, "batches", node), min(recipe.batch, end - start)
-    while True:
-        order = start + random.permutation(end - start)
-        batches = order[: len(order) - len(order) % size].reshape(-1, size)
-        if size == 1:  # BatchNorm refuses a single row. Twice the row has the same gradient.
-            batches = batches.repeat(2, axis=1)
-        yield from zip(batches, random.integers(2**32, size=len(batches)).tolist(), strict=True)
-
-
-def _logits(output: Tensor) -> Tensor:
+def logits_of(output: Tensor) -> Tensor:
     """A single score is the log-odds of the second of two classes."""
     scores = output.unsqueeze(1) if output.ndim == 1 else output
     return functional.pad(scores, (1, 0)) if scores.shape[1] == 1 else scores
@@ -381,23 +257,6 @@ def _build(recipe: Recipe, build: Callable[..., Any], check: SizeCheck) -> nn.Mo
             f"model.name: {recipe.name} must return a torch.nn.Module, not {type(module).__name__}"
         )
     return module
-
-
-def _optimizer(model: TorchModel) -> Any:
-    settings = dict(model.settings)
-    kinds = {
-        name.lower(): kind
-        for name, kind in vars(torch.optim).items()
-        if isinstance(kind, type) and issubclass(kind, torch.optim.Optimizer)
-        if kind is not torch.optim.Optimizer
-    }
-    if not (kind := kinds.get((name := settings.pop("name")).lower())):
-        known = ", ".join(each.__name__ for each in kinds.values())
-        raise InputError(f"model.optimizer.name: torch.optim has no {name}; use one of {known}")
-    try:
-        return kind(model.parameters.values(), **settings)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"model.optimizer: {error}") from None
 
 
 def _is_positive(rate: object) -> bool:

@@ -13,6 +13,9 @@ from typer.testing import CliRunner
 
 import emulator
 from emulator.cli.main import app
+from emulator.learning.baselines import trained_alone
+from emulator.learning.model import Model
+from emulator.learning.shard import Shard
 from emulator.planning.plan import plan
 from emulator.scenario.yaml_files import read_yaml
 from tests.training import study
@@ -94,6 +97,19 @@ def test_ray_gives_the_results_of_sim(session, kind, name, tolerance):
     np.testing.assert_allclose(*losses, rtol=0, atol=tolerance)
 
 
+@pytest.mark.parametrize(("name", "batched"), [("mlp", True), ("normalized", False)])
+def test_nodes_with_few_rows_train_and_score_together_as_they_do_alone(name, batched):
+    task = plan(scenario(name, model={"local_steps": 3})).task
+    model, dataset = task.model, task.data.dataset
+    held = np.split(np.arange(30), [1, 4, 11])
+    shards = [Shard.gather(dataset.train, held, nodes) for nodes in (range(4), *np.c_[:4])]
+    together, *alone = (trained_alone(model, shard, 2) for shard in shards)
+    assert model.batches == batched
+    np.testing.assert_allclose(together, np.vstack(alone), atol=1e-6)
+    one_by_one = Model.score(model, together, dataset.test)
+    np.testing.assert_allclose(model.score(together, dataset.test), one_by_one, atol=1e-6)
+
+
 def test_dropout_differs_by_node_and_seed_and_leaves_the_users_generator_alone(torch):
     rows = {"features": np.ones((20, 8, 8)), "labels": np.arange(20) % 2, "scale": "none"}
     given = scenario("Regularized", data=rows, network=nx.empty_graph(1), model={"batch": 100})
@@ -102,7 +118,7 @@ def test_dropout_differs_by_node_and_seed_and_leaves_the_users_generator_alone(t
     def trained(node):
         weights = model.initial_weights.copy()
         same = plan(given).task.data.dataset.train.take(slice(1))
-        model.descent(emulator.learning.shard.Shard.of_one(same, node))(weights, np.zeros(1, int))
+        model.descent(Shard.of_one(same, node))(weights, np.zeros(1, int))
         return weights
 
     assert np.array_equal(trained(3), trained(3))

@@ -73,3 +73,10 @@ def recurring():
 
 def chances():
     return nn.Sequential(mlp(), nn.Softmax(1))
+
+
+def normalized():
+    """Without buffers, but a row's scores depend on the rest of its batch."""
+    return nn.Sequential(
+        nn.Flatten(), nn.Linear(64, 10), nn.BatchNorm1d(10, track_running_stats=False)
+    )
