@@ -61,7 +61,6 @@ class ContactLinks:
         ends = np.maximum(np.floor((end - needed) / period) + 1, 0).astype(int)
         ends -= (ends - 1) * period >= np.maximum(end, np.nextafter(start, np.inf))
         usable = np.flatnonzero((np.minimum(end - start, period) >= needed) & (begins <= ends))
-        usable = usable[np.argsort(begins[usable], kind="stable")]
         pairs = np.column_stack([self.first, self.second]).astype(np.int64)[usable]
         keys = (pairs * nodes + pairs[:, ::-1]).ravel()
         return Timetable(keys, begins[usable].repeat(2), ends[usable].repeat(2))

@@ -16,7 +16,7 @@ from emulator.randomness import generator
 
 @dataclass(frozen=True, eq=False)
 class Timetable:
-    """Link `keys[k]` is up from round `first[k]` to round `last[k]`. Sorted by `first`."""
+    """Link `keys[k]` is up from round `first[k]` to round `last[k]`."""
 
     keys: Ints
     first: Ints
@@ -27,12 +27,21 @@ class Timetable:
     def active(self, step: int) -> Ints:
         """The keys of this round's links, ascending."""
         step = (step - 1) % self.cycle + 1 if self.cycle else step
-        near = slice(self._ended_by.searchsorted(step), self.first.searchsorted(step, "right"))
-        return np.unique(self.keys[near][self.last[near] >= step])
+        keys, first, last, longest = self._pieces
+        near = slice(*first.searchsorted([step - longest, step], "right"))
+        return np.unique(keys[near][last[near] >= step])
 
     @cached_property
-    def _ended_by(self) -> Ints:
-        return np.maximum.accumulate(self.last)
+    def _pieces(self) -> tuple[Ints, Ints, Ints, int]:
+        """The table with its long entries cut up, so that a round looks at recent ones alone."""
+        spans = self.last - self.first
+        longest = int(spans.sum()) // max(len(spans), 1) + 1
+        counts = spans // longest + 1
+        entries = np.arange(len(spans)).repeat(counts)
+        earlier = np.arange(len(entries)) - (counts.cumsum() - counts)[entries]
+        first = self.first[entries] + longest * earlier
+        entries = entries[np.argsort(first)]
+        return self.keys[entries], np.sort(first), self.last[entries], longest
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from emulator.arrays import Ints
 from emulator.errors import InputError
 from emulator.networks.build import build_graph
 from emulator.networks.contacts.build import build_contacts
