@@ -41,6 +41,17 @@ def shaped():
     return emulator.run(scenario(links={"latency": "5ms", "bandwidth": "1Mbps"}))
 
 
+def test_a_large_network_is_scored_on_some_nodes_unless_it_is_thorough(monkeypatch):
+    monkeypatch.setattr("emulator.tasks.svm_training._MOST_ANSWERS", 40 * 359)
+    given = scenario(nx.complete_graph(80), steps=100)
+    some, every = (emulator.run(given.changed({"evaluate.thorough": b})) for b in (False, True))
+    assert "only 40 nodes were scored; only 40 nodes trained alone" in str(some.summary)
+    assert not any("To save time" in note for note in every.summary["notes"])
+    assert some.measured["accuracy"] == pytest.approx(every.measured["accuracy"])
+    alone = [each.summary["baselines"]["alone"]["accuracy"] for each in (some, every)]
+    assert alone[0] == pytest.approx(alone[1], abs=0.02)
+
+
 def test_nodes_learn_what_a_centralized_svm_does(shaped):
     measured, baselines = shaped.measured, shaped.summary["baselines"]
     assert shaped.status == "converged"
