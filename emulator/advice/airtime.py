@@ -15,7 +15,7 @@ from emulator.networks.geometric import in_range, least_connecting_range, round_
 from emulator.networks.graph import Graph
 from emulator.results.summary import Values
 from emulator.scenario.schema import Scenario
-from emulator.theory.modes import DENSE_NODES
+from emulator.theory.modes import MOST_DENSE_NODES
 from emulator.theory.pruning import ever_fewer_links
 
 Cost: TypeAlias = Literal["time", "energy"]
@@ -67,7 +67,7 @@ def other_ranges(scenario: Scenario, graph: Graph) -> list[Layout]:
 
 def subsets(scenario: Scenario, graph: Graph) -> list[Layout]:
     """Radios disturb each other as far as before, whichever links they use."""
-    if graph.nodes > DENSE_NODES:
+    if graph.nodes > MOST_DENSE_NODES:
         return []
     changes = {}
     if graph.positions is not None and scenario.links.medium != "access-point" and graph.edges:

@@ -16,7 +16,7 @@ from emulator.networks.graph import Graph
 from emulator.planning.plan import plan
 from emulator.scenario.protocol import ProtocolSpec
 from emulator.scenario.schema import Scenario
-from emulator.theory.modes import DENSE_NODES
+from emulator.theory.modes import MOST_DENSE_NODES
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def rank_protocols(scenario: Scenario, own: ProtocolSpec, graph: Graph | None) -
     """Fastest first, then thriftiest. Without a graph, for the scenario's block model."""
     options = [assess(scenario, own, graph)]
     # Pairwise gossip's rounds are no rounds of the others, so only seconds can compare them.
-    pairwise = bool(graph and graph.nodes <= DENSE_NODES and options[0].time_s)
+    pairwise = bool(graph and graph.nodes <= MOST_DENSE_NODES and options[0].time_s)
     for spec in _alternatives(scenario, own, pairwise):
         with suppress(InputError):  # Such as resending, on links that lose and take no time.
             options.append(assess(scenario, spec, graph))

@@ -1,5 +1,6 @@
 """Dynamic average consensus: nodes track the mean of readings that keep changing."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ from emulator.tasks.base import Findings, Setup
 from emulator.tasks.tracking import DEFAULT_ROUNDS, SignalSpec, Tracking
 from emulator.theory import tracking as theory
 from emulator.theory.mixing import averaging_matrix
-from emulator.theory.modes import Spectrum
+from emulator.theory.modes import MOST_DENSE_NODES, Spectrum
 
 
 class TrackingSpec(SignalSpec):
@@ -65,4 +66,6 @@ class TrackingMethod(Method):
             return signal.step**2 * theory.of_random_walks(spectrum, rounds)
         if isinstance(signal, Sine) and not spectrum.dense:
             return signal.amplitude**2 * theory.of_sines(spectrum, signal.cycle, rounds)
-        return theory.of_readings(spectrum, self.task.readings)
+        return theory.of_readings(
+            replace(spectrum, dense_nodes=MOST_DENSE_NODES), self.task.readings
+        )

@@ -13,8 +13,10 @@ from emulator.theory.lanczos import Lanczos, RitzModes
 from emulator.theory.mixing import AveragingMatrix
 from emulator.theory.search import first_round
 
-DENSE_NODES = 1500
-"""Up to this size every mode is computed."""
+DENSE_NODES = 400
+"""Up to this size every mode is computed. That takes cubic time, so Lanczos takes over."""
+MOST_DENSE_NODES = 1500
+"""For what cannot do without every mode."""
 
 Response: TypeAlias = Callable[[Floats], Floats]
 """The factor by which a protocol has scaled the mode of each eigenvalue."""
