@@ -50,10 +50,12 @@ def advise(
     least: Cost = "time",
 ) -> dict[str, Any]:
     """A method with an `advise` of its own gives all the advice."""
-    if least != "time" and (least != "energy" or deadline or links or not path):
+    if least not in ("time", "energy"):
+        raise InputError(f"least: is time or energy, not {least}")
+    if least == "energy" and (deadline or links or not path):
         raise InputError(
-            "least: is time or energy, and chooses the scenario to write; energy needs a file, and"
-            " neither a deadline nor links"
+            "least: chooses the scenario to write, so add --write FILE, and ask for neither a"
+            " deadline nor links"
         )
     if hasattr(method_class(kind := scenario.protocol.kind), "advise"):
         if (deadline, links, path) != (None, None, None):

@@ -92,7 +92,8 @@ def _capacity(capacity: Values) -> Iterator[str]:
         return
     if capacity["predicted_s"] is not None:
         yield f"a node holds {duration(capacity['predicted_s'])} worth of observations"
-    yield f"best with {counted(capacity['models'], 'model')} of {bits(capacity['model_bits'])}"
+    models, room = counted(capacity["models"], "model"), bits(capacity["model_bits"])
+    yield f"highest with {models} and a model_size of {room}, at these bits_per_observation"
     yield f"corrected mean field {duration(capacity['corrected_s'])}"
     yield f"published {duration(capacity['published_s'])}"
 

@@ -55,6 +55,8 @@ class Nodes:
 
     def total(self, per_link: Floats) -> Floats:
         """Per row: the sum over its links."""
+        if np.ndim(per_link) > 1:
+            return self.reduce(np.add, per_link)
         return np.bincount(self.receivers, per_link, len(self.ids)).astype(float)
 
     def reduce(self, operation: np.ufunc, per_link: Floats) -> Floats:

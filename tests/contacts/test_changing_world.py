@@ -43,6 +43,19 @@ def test_the_share_of_observations_that_is_recorded_follows_from_the_area_covere
     assert recorded * observers == pytest.approx(10 * covered, rel=0.06)
 
 
+@pytest.mark.usefixtures("unpredicted")
+def test_notes_name_too_few_rows_and_an_empty_zone_as_causes(tmp_path):
+    (tmp_path / "cars.csv").write_text(
+        "time,id,x,y\n0,a,0,0\n0,b,4,0\n0,c,90,0\n80,a,0,0\n80,b,4,0\n120,c,90,0\n"
+    )
+    network = {"kind": "movement", "path": tmp_path / "cars.csv"}
+    given = crowd(IRIS, duration="60s", zone={"centre": ["0m", "0m"], "radius": "9m"})
+    given = given.changed({"network": network, "model.batch": 100})
+    notes = " ".join(emulator.run(given).summary["notes"])
+    assert "120 training rows are spread over 3 nodes" in notes
+    assert "The zone has emptied" in notes
+
+
 @pytest.mark.slow
 def test_neighbours_as_observers_are_predicted():
     scenario = crowd(sensing_range="12m", observation_rate="1/s", duration="6000s", lifetime="70s")

@@ -42,7 +42,7 @@ def shaped():
 
 
 def test_a_large_network_is_scored_on_some_nodes_unless_it_is_thorough(monkeypatch):
-    monkeypatch.setattr("emulator.tasks.svm_training._MOST_ANSWERS", 40 * 359)
+    monkeypatch.setattr("emulator.tasks.svm_training._MOST_ANSWERS", 40 * 360)
     given = scenario(nx.complete_graph(80), steps=100)
     some, every = (emulator.run(given.changed({"evaluate.thorough": b})) for b in (False, True))
     assert "only 40 nodes were scored; only 40 nodes trained alone" in str(some.summary)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -113,7 +114,7 @@ def _zone(facts: Values, area: Floats) -> Shape | None:
 
 
 def _redrawn(summary: Summary) -> RandomRegular | None:
-    network = summary["network"]
+    network: Any = summary["network"]
     if not network.get("redrawn"):
         return None
     nodes = network["nodes"]

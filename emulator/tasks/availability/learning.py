@@ -45,6 +45,14 @@ class Learning:
         scenario = setup.scenario.model_copy(update={"data": stated, "faults": []})
         data = None if self.own_rows else PartitionedData(scenario, one_pool)
         self.training = ModelTraining(setup, data=data)
+        held, batch = len(self.training.data.dataset.train), self.training.recipe.batch
+        if self.own_rows and 2 * held < batch * setup.graph.nodes:
+            setup.notes.append(
+                f"The {held:,} training rows are spread over {setup.graph.nodes:,} nodes, so an"
+                f" observation has far fewer than the {batch:,} of a batch, and models learn"
+                " slowly. Use more data, or list the classes to learn in protocol.tasks, whose"
+                " observations draw on all rows."
+            )
         given = self.training.data.dataset, spec, seed, float(moments[-1])
         logged = log and LoggedEnvironment(*given, log, float(moments[1]))
         self.environment = logged or Environment(*given)
@@ -97,9 +105,13 @@ class Learning:
         assert run.estimates is not None
         real, sections = self.training, {"measured": self._over_time(run)}
         if not (holders := run.figures["instances"] > 0).any():
+            end, visits = self._moments[-1], world.visits
             self._setup.notes.append(
                 "No node holds an instance at the end, so there is no model to score; raise"
                 " protocol.lifetime or observation_rate."
+                if ((visits.enter < end) & (end <= visits.leave)).sum() > 1
+                else "The zone has emptied by the end, so there is no last model to score; shorten"
+                " protocol.duration."
             )
         elif self.own_rows:
             sections["measured"] |= real.assess(run.estimates, holders)
