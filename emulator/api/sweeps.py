@@ -96,9 +96,7 @@ def _draw(result: SweepResult, design: Design, folder: Path) -> None:
 def _save_figures(result: SweepResult, design: Design, folder: Path) -> None:
     if not design.formats or design.figures == {}:
         return
-    from emulator.report.figures.style import save
-    from emulator.report.figures.sweep import sweep_figures
+    from emulator.report.figures.sweep import save_sweep_figures
 
     with writing_to(folder):
-        for name, figure in sweep_figures(result, design.figures):
-            save(figure, folder, name, {*design.formats, "svg"})  # The report shows the svg.
+        save_sweep_figures(result, design.figures, folder, design.formats)

@@ -50,12 +50,14 @@ class FaultPlan:
             self._setup.warnings.append(f"{self.apart.capitalize()}.")
 
     def describe(self) -> Sections:
-        kinds, script = [fault.kind for fault in self._setup.scenario.faults], self._script
+        faults, script = self._setup.scenario.faults, self._script
+        kinds = [fault.kind for fault in faults]
         rules = zip(kinds, script.start, script.end, script.in_rounds, strict=True)
         keys = "kind", "at", "until", "in_rounds"
         return {
             "faults": {
                 "kinds": kinds,
+                "stated": [each.model_dump(exclude_none=True) for each in faults],
                 "script": [dict(zip(keys, each, strict=True)) for each in rules],
             }
         }

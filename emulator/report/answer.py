@@ -1,6 +1,7 @@
 """The sentences that the report of a run or a prediction opens with."""
 
 from collections.abc import Iterator
+from typing import cast
 
 from emulator.report.facts import presentation
 from emulator.results.quantities import ROUNDING
@@ -53,8 +54,7 @@ def _of_prediction(summary: Summary) -> Iterator[str]:
         return
     found = _prediction(summary)
     yield f"Theory predicts that {found}" if found else "Theory predicts no outcome here"
-    if not section(summary, "stability").get("stable", True):
-        yield "The scenario is unstable: nodes get more work than they can do"
+    yield from presentation(summary).remarks(cast(Summary, {"measured": {}} | summary))
     yield from _energy(summary["predicted"], "use")
     if named := causes(summary["predicted"]):
         yield f"The pace is set by {named}"

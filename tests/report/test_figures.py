@@ -70,6 +70,25 @@ def test_legends_name_columns_in_words(grid):
     assert [name.get_text() for name in axes.get_legend().texts] == ["measured", "alone"]
 
 
+def test_many_series_get_a_colour_bar_and_bandwidths_their_units():
+    axes = {"links.bandwidth": ["1Mbps", "9Mbps"], "links.latency": [f"{n}ms" for n in range(13)]}
+    figure = draw(sweep(axes, measure=False), Curves(y="time_s"))
+    plot, bar = figure.axes
+    assert_apart(figure, figure.axes)
+    assert bar.get_ylabel() == "latency"
+    assert [each.get_text() for each in bar.get_yticklabels()][::4] == ["0ms", "12ms"]
+    assert plot.xaxis.get_major_formatter()(5e6) == "5 Mbps"
+
+
+def test_predicted_dashes_stand_out_from_their_runs_line():
+    x = np.arange(1.0, 9)
+    lines = [Line("a", x, x, role, run=0) for role in ("measured", "predicted")]
+    solid, dashes = chart_figure(Chart("", "", "", "x", "y", lines, log_y=True)).axes[0].lines
+    assert dashes.get_zorder() > solid.get_zorder()
+    assert dashes.get_linewidth() < solid.get_linewidth()
+    assert dashes.get_color() != solid.get_color()
+
+
 def test_a_range_from_zero_is_kept(grid):
     [axes] = draw(grid, Curves(y="time_s", y_range=(0, None))).axes
     assert axes.get_ylim()[0] == 0

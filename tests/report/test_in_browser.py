@@ -1,16 +1,20 @@
 import http.client
+import re
 import signal
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager
+from io import BytesIO
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
+from matplotlib.image import imread
 from playwright.sync_api import expect
 
 import emulator
 from emulator.report.live.server import watching
+from emulator.report.page.runs import run_page
 from emulator.scenario.yaml_files import to_yaml
 from tests.report.studies import DIGITS, FORMULA, MARKUP, figures_of, text_of
 from tests.support.browser import PROGRAM, chromium
@@ -31,10 +35,10 @@ def browser():
 
 
 @contextmanager
-def opened(browser, address):
+def opened(browser, address, **device):
     """The page must end without an error, and without having asked for anything but itself."""
     problems, requests = [], []
-    with browser.new_page() as page:
+    with browser.new_page(**device) as page:
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", problems.append)
         page.on("dialog", problems.append)
@@ -58,7 +62,14 @@ def move_slider(page, key):
 
 def fits_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 700})
-    return page.evaluate("document.documentElement.scrollWidth") <= 360
+    return page.evaluate(
+        """document.documentElement.scrollWidth <= 360
+        && [...document.querySelectorAll(".wide")].every((e) => e.scrollWidth <= e.clientWidth)
+        && [...document.querySelectorAll("svg text")].every((text) => {
+            const { a, b } = text.getScreenCTM();
+            return parseFloat(getComputedStyle(text).fontSize) * Math.hypot(a, b) >= 11;
+        })"""
+    )
 
 
 @pytest.mark.parametrize("kind", ["consensus", "gadget", "floating", "contacts", "failed"])
@@ -76,10 +87,47 @@ def test_names_show_as_they_were_written(browser, stored):
         assert set(page.locator(".key span").all_inner_texts()) == {MARKUP, FORMULA}
 
 
+def test_a_nodes_name_is_reached_by_a_tap_and_by_keys(browser, stored):
+    phone = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
+    with opened(browser, (stored("faults") / "report.html").as_uri(), **phone) as page:
+        canvas = page.locator("canvas")
+        page.get_by_role("slider").press("End")
+        canvas.press("ArrowRight")
+        assert page.inner_text(".pointed") == "Node 0, community 0, crashed"
+        assert page.inner_text(".outages") == "1 crashed"
+        canvas.tap(position={"x": 300, "y": canvas.bounding_box()["height"] / 2})
+        assert re.fullmatch(r"Node [1-9]\d*, community \d", page.inner_text(".pointed"))
+
+
+def test_the_page_follows_a_dark_theme(browser, stored):
+    with opened(browser, (stored("consensus") / "report.html").as_uri()) as page:
+        light, chart = picture(page), page.locator("figure svg").first
+        assert imread(BytesIO(chart.screenshot())).mean() > 0.8
+        page.emulate_media(color_scheme="dark")
+        assert imread(BytesIO(chart.screenshot()))[..., :3].mean() < 0.2
+        assert picture(page) != light
+
+
+def test_a_redrawn_page_keeps_the_focus_and_the_readers_place(browser, stored):
+    results = (emulator.open(stored(kind)) for kind in ("consensus", "gadget"))
+    earlier, later = (run_page(result, "", live=True) for result in results)
+    with browser.new_page() as page:
+        page.route("**/?*", lambda route: None)
+        page.route("**/", lambda route: route.fulfill(body=earlier, content_type="text/html"))
+        page.goto("http://127.0.0.1/")
+        page.evaluate("document.querySelector('.scene').scrollIntoView({ block: 'center' })")
+        (control := page.locator(".modes button").nth(1)).focus()
+        top = page.locator(".scene").bounding_box()["y"]
+        page.evaluate("update", later)
+        assert page.inner_text("h1").startswith("12 nodes reached")
+        expect(control).to_be_focused()
+        assert page.locator(".scene").bounding_box()["y"] == pytest.approx(top, abs=2)
+
+
 def test_a_sweep_and_a_comparison_open(browser, stored, tmp_path):
     emulator.sweep(two_communities().changed(SIM), {"network.p_out": [0.1, 0.3]}, out=tmp_path)
     with opened(browser, (tmp_path / "report.html").as_uri()) as page:
-        assert page.locator("img").evaluate("image => image.naturalWidth") > 0
+        assert page.locator("img").first.evaluate("image => image.naturalWidth") > 0
         assert fits_a_phone(page)
     both = emulator.write_report(stored("gadget"), stored("faults"), out=tmp_path / "both.html")
     with opened(browser, both.as_uri()) as page:

@@ -190,7 +190,8 @@ def test_a_sweep_has_a_page_and_a_data_frame(tmp_path, copy):
     result = emulator.sweep(two_communities().changed(SIM), axes, out=tmp_path / "sweep")
     page = (tmp_path / "sweep" / "report.html").read_text()
     assert text_of(page, "h1").startswith("In 2 runs over links.latency, the measured time ranged")
-    assert page.count("data:image/svg+xml") == 1
+    assert page.count("data:image/svg+xml") == 2  # The panels of time and of rounds.
+    assert ">10 ms</td>" in page
     assert "gossip-emu&nbsp;" in page
     assert emulator.write_report(copy(tmp_path / "sweep", "elsewhere/sweep")).read_text() == page
     assert result.frame()["links.latency"].tolist() == [0.01, 0.02]

@@ -9,9 +9,11 @@ import emulator
 from emulator.report.figures.views import thinned
 from emulator.report.views.catalogue import views_of
 from emulator.report.views.layout import lay_out
+from emulator.report.views.outages import AWAY, CRASHED, HERE
+from emulator.report.views.scene import scene_of
 from emulator.report.views.shades import ABSENT, DARKEST
 from emulator.report.views.spectrum import estimate_density
-from tests.support.scenarios import SIM
+from tests.support.scenarios import SIM, two_communities
 
 
 def views(folder):
@@ -33,6 +35,48 @@ def test_faults_are_marked_on_both_axes(stored):
     levels = shown["network"].shadings[0].levels
     assert not (levels[0] == ABSENT).any()
     assert np.flatnonzero(levels[-1] == ABSENT).tolist() == [0]
+
+
+def test_the_picture_shows_what_is_cut_and_who_is_absent_at_each_moment(stored):
+    scene = views(stored("faults"))["network"]
+    rounds = [int(frame.split()[1].rstrip(",")) for frame in scene.frames]
+    assert {10 <= step < 30 for step in rounds} == {step >= 40 for step in rounds} == {True, False}
+    [edges] = scene.edges
+    crossing = edges[np.diff(scene.communities[edges]).any(axis=1)]
+    for frame, step in enumerate(rounds):
+        working, cut = scene.links_at(frame)
+        if step not in (10, 30):  # There, rounding decides.
+            assert cut.tolist() == (crossing.tolist() if 10 < step < 30 else [])
+        assert scene.states[frame].tolist() == [CRASHED * (step >= 40), *[HERE] * 11]
+        assert (0 in working) == (step < 40)
+
+
+def test_the_nodes_shown_as_away_are_those_whose_values_stand_still():
+    churn = {"kind": "churn", "away": 0.3, "session": "2 rounds"}
+    changes = {"network": nx.complete_graph(12), "faults": [churn], "protocol.rounds": 8}
+    result = emulator.run(two_communities().changed(SIM | changes))
+    scene, values = scene_of(result), result.samples["estimates"][..., 0]
+    single = np.flatnonzero(np.diff(result.samples["round"]) == 1)
+    away = scene.states[single] == AWAY
+    assert away.any()
+    assert (away == (abs(values[single + 1] - values[single]) < 1e-12)).all()
+
+
+def test_faults_show_on_a_network_that_is_redrawn():
+    faults = [{"kind": "leave", "nodes": [3], "until": "2 rounds"}]
+    network = {"kind": "redrawn", "nodes": 8, "degree": 3}
+    changes = {"network": network, "faults": faults, "protocol": {"kind": "push-sum", "rounds": 4}}
+    scene = scene_of(emulator.run(two_communities().changed(SIM | changes)))
+    assert (len(scene.links_at(0)[0]), len(scene.links_at(-1)[0])) == (9, 12)
+
+
+def test_a_trace_shows_its_nodes_as_away_outside_their_visits(tmp_path):
+    rows = ["0,40,a,a", "0,40,b,b", "20,40,c,c", "1,39,a,b", "21,39,b,c"]
+    (tmp_path / "trace.csv").write_text("\n".join(["start,end,first,second", *rows]))
+    network = {"kind": "trace", "path": tmp_path / "trace.csv"}
+    changes = {"network": network, "protocol": {"kind": "pairwise", "epsilon": 0.01}}
+    scene = scene_of(emulator.run(two_communities().changed(SIM | changes), tmp_path / "out"))
+    assert scene.states[[0, -1]].tolist() == [[HERE, HERE, AWAY], [HERE] * 3]
 
 
 def test_the_nodes_colours_come_together(stored):

@@ -1,6 +1,6 @@
 """Selecting, averaging and labelling a sweep's columns for its figures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, Literal
 
@@ -9,15 +9,15 @@ from matplotlib.axes import Axes
 
 from emulator.arrays import Floats
 from emulator.errors import InputError
-from emulator.report.figures.style import use_log
+from emulator.report.figures.style import SMALL, use_log
 from emulator.report.sweep import quantities_of
-from emulator.results.wording import size
+from emulator.results.wording import rate, size
 from emulator.scenario.axes import Axis
 from emulator.scenario.figures import Scale
 from emulator.sweeps.result import Estimate, PointRecord, SweepRecord
 
 _SUFFIXES = {"_s": "s", "_bps": "bit/s", "_j": "J"}
-_NOTE: dict[str, Any] = {"fontsize": 7, "bbox": {"color": "white", "alpha": 0.7, "pad": 0.5}}
+_NOTE: dict[str, Any] = {"fontsize": SMALL, "bbox": {"color": "white", "alpha": 0.7, "pad": 0.5}}
 
 
 def chosen(result: SweepRecord, where: Mapping[str, Any]) -> list[PointRecord]:
@@ -108,7 +108,7 @@ def label(result: SweepRecord, column: str) -> str:
     for axis in result.axes:
         if axis.name == column:
             unit = "1" * axis.unit.startswith("/") + axis.unit
-            return f"{column} ({unit})" if unit else column
+            return f"{column} ({unit})" if unit and not _tick_writer(column) else column
     key = _parts(column)[1] or column
     suffix = next((suffix for suffix in _SUFFIXES if key.endswith(suffix)), "")
     name = next((each.label for each in quantities_of(result.summary) if each.key == key), " ")
@@ -134,13 +134,20 @@ def _parts(column: str) -> tuple[str, str]:
 
 
 def set_scale(axes: Axes, which: Literal["x", "y"], column: str, log: bool) -> None:
-    """Make a column's axis logarithmic or leave it linear. Bytes are written as kB, MB and GB."""
-    write = size if "bytes" in column else None
+    """Make a column's axis logarithmic or leave it linear."""
+    write = _tick_writer(column)
     if log:
         use_log(axes, which, write)
     elif write:
-        axes.locator_params(which, nbins=5)
-        getattr(axes, f"{which}axis").set_major_formatter(lambda value, _: size(value))
+        axes.locator_params(which, nbins=4)
+        getattr(axes, f"{which}axis").set_major_formatter(lambda value, _: write(value))
+
+
+def _tick_writer(column: str) -> Callable[[float], str] | None:
+    """Bytes and bandwidths carry their units on the ticks, such as MB and Mbps."""
+    if column.endswith((".bandwidth", ".uplink", ".downlink")):
+        return rate
+    return size if "bytes" in column else None
 
 
 def is_log(scale: Scale, values: Floats) -> bool:

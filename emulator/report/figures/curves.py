@@ -4,19 +4,27 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from emulator.arrays import Floats
 from emulator.errors import InputError
 from emulator.report.figures import columns
-from emulator.report.figures.style import DASHES, GREY, MARKERS, Keys, distinct_colours, slant
+from emulator.report.figures.style import (
+    DASHES,
+    GREY,
+    MARKERS,
+    Keys,
+    distinct_colours,
+    series_keys,
+    slant,
+)
 from emulator.results.wording import printable
 from emulator.scenario.figures import Curves, Learning
 from emulator.sweeps.result import PointRecord, SweepRecord
 
 _MEASURED = ("measured.", "traffic.", "runtime.")
-MOST_NAMED_SERIES = 12
 
 
 def draw_curves(axes: Axes, panel: Curves, result: SweepRecord) -> Keys:
@@ -39,28 +47,28 @@ def draw_curves(axes: Axes, panel: Curves, result: SweepRecord) -> Keys:
             if column.startswith(_MEASURED):
                 columns.note_gaps(axes, points, column, places[order] + aside, values[0])
 
-    keys = [
+    keys: list[tuple[Artist, str]] = [
         (Line2D([], [], color=GREY if several else colours[place], **looks[shown[place]]), name)
         for place, name in enumerate(columns.legend_names(result, shown))
     ]
-    if 1 < len(series) <= MOST_NAMED_SERIES:
-        keys += [(Line2D([], [], color=colours[n], lw=4), name) for n, name in enumerate(series)]
+    if several:
+        keys += series_keys(axes, list(series), lw=4)
     for column in columns.resolve_numbers(result, panel.marks):
         mark = float(np.nanmean(columns.means(outcomes, column)))
         keys.append((axes.axvline(mark, color=GREY, linestyle=":"), columns.label(result, column)))
-    _scale_x(axes, panel, places, texts)
+    _scale_x(axes, panel, x, places, texts)
     scale_y(axes, panel, shown[0], np.concatenate([columns.means(outcomes, y) for y in shown]))
     axes.set_xlabel(panel.x_label or columns.label(result, x))
     axes.set_ylabel(panel.y_label or columns.label(result, shown[0]))
     return keys
 
 
-def _scale_x(axes: Axes, panel: Curves, places: Floats, texts: Sequence[str]) -> None:
+def _scale_x(axes: Axes, panel: Curves, x: str, places: Floats, texts: Sequence[str]) -> None:
     if texts:
         axes.set_xticks(range(len(texts)), map(printable, texts), **slant(texts))
         axes.set_xlim(-0.5, len(texts) - 0.5)
     else:
-        columns.set_scale(axes, "x", panel.x or "", columns.is_log(panel.x_scale, places))
+        columns.set_scale(axes, "x", x, columns.is_log(panel.x_scale, places))
 
 
 def scale_y(axes: Axes, panel: Curves | Learning, column: str, values: Floats) -> None:

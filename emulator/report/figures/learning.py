@@ -5,15 +5,21 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from emulator.errors import InputError
 from emulator.report.figures import columns
-from emulator.report.figures.curves import MOST_NAMED_SERIES, scale_y
-from emulator.report.figures.style import DASHES, GREY, Keys, distinct_colours
+from emulator.report.figures.curves import scale_y
+from emulator.report.figures.style import (
+    DASHES,
+    GREY,
+    MOST_NAMED_SERIES,
+    Keys,
+    distinct_colours,
+    series_keys,
+)
 from emulator.report.sweep import some_runs
 from emulator.scenario.figures import Learning
 from emulator.sweeps.result import Band, PointRecord, SweepRecord
@@ -70,11 +76,11 @@ def draw_learning(axes: Axes, panel: Learning, result: SweepRecord) -> Keys:
     scale_y(axes, panel, panel.y, np.concatenate([band.mean for band in bands.values()]))
     axes.set_xlabel(panel.x_label or _X_LABELS[panel.x])
     axes.set_ylabel(panel.y_label or columns.label(result, panel.y))
-    return _legend(names, bands, colours, dashes)
+    return _legend(axes, names, bands, hues, dashes)
 
 
 def _legend(
-    names: _Names, bands: _Bands, colours: Mapping[str, str], dashes: Mapping[str, Any]
+    axes: Axes, names: _Names, bands: _Bands, hues: Sequence[str], dashes: Mapping[str, Any]
 ) -> Keys:
     def entry(part: int, name: str) -> str:
         """The name, and how many runs are in its lines if some are not."""
@@ -83,9 +89,7 @@ def _legend(
         some = some_runs(drawn, sum(len(outcome.rows) for outcome in members))
         return f"{name} ({some})".strip() if some else name
 
-    keys: list[tuple[Artist, str]] = []
-    if len(colours) <= MOST_NAMED_SERIES:
-        keys += [(Line2D([], [], color=colour), entry(0, hue)) for hue, colour in colours.items()]
+    keys = [*series_keys(axes, [entry(0, hue) for hue in hues])]
     if len(dashes) > 1:
         keys += [(Line2D([], [], color=GREY, ls=dashes[each]), entry(1, each)) for each in dashes]
     if any(band.runs > 1 for band in bands.values()):

@@ -18,7 +18,6 @@ from emulator.report.figures.style import (
     distinct_colours,
     label_log_ticks,
     slant,
-    use_log,
 )
 from emulator.results.wording import printable
 from emulator.scenario.figures import Map, Scale
@@ -79,8 +78,8 @@ def _cells(
         (axes.xaxis if which == "x" else axes.yaxis).set_ticks(
             centres, labels=list(map(printable, texts)), **(slant(texts) if which == "x" else {})
         )
-    elif log:
-        use_log(axes, which)
+    else:
+        columns.set_scale(axes, which, name, bool(log))
     even = np.log(centres) if log else centres
     halves = np.diff(even) / 2 if len(even) > 1 else np.array([0.5])
     edges = np.concatenate(

@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,8 +14,10 @@ from matplotlib import colormaps, style, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import to_hex
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize, to_hex
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 from matplotlib.transforms import offset_copy
 
@@ -26,7 +29,15 @@ MARKERS = ("o", "s", "^", "D", "v", "P")
 DASHES: Final = ("-", "--", ":", "-.")
 GREY = "#666666"
 
+SMALL = 8
+"""Points, of the smallest type."""
+NARROW = 3.3
+"""Inches, of a figure for a page. On a phone of 360 pixels, `SMALL` type then has 11."""
+MOST_NAMED_SERIES = 12
+
 _PANEL_INCHES = 3.6, 3.0
+_MINOR_LABELS = (3, "123456789"), (10, "2346"), (100, "25")
+"""On a log axis that spans less than this factor, ticks with these first digits get a label."""
 _SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SETTINGS = {
     "font.size": 8.5,
@@ -38,8 +49,10 @@ _SETTINGS = {
     "axes.prop_cycle": cycler(color=COLOURS),
     "lines.linewidth": 1.2,
     "lines.markersize": 4,
-    "legend.fontsize": 7,
+    "legend.fontsize": SMALL,
     "legend.frameon": False,
+    "legend.handlelength": 1.8,
+    "legend.handletextpad": 0.6,
     "image.cmap": "cividis",
     "savefig.dpi": 200,
     "text.parse_math": False,  # A user's dollar sign stays one.
@@ -51,10 +64,10 @@ _STYLE: Any = ["default", _SETTINGS]
 Keys: TypeAlias = Sequence[tuple[Artist, str]]
 _Writer: TypeAlias = Callable[[float], str]
 
-ROW, LETTER = 0.155, 0.055
+ROW, LETTER = 0.175, 0.062
 """The height of a row and the width of a letter in a legend, in inches."""
 _HANDLE = 0.42
-_LONGEST_NAME = 50
+_LONGEST_NAME, _BAR_TICKS = 50, 5
 
 
 @contextmanager
@@ -91,7 +104,7 @@ def as_svg(figure: Figure) -> str:
 def distinct_colours(count: int) -> list[str]:
     if count <= len(COLOURS):
         return list(COLOURS[:count])
-    return [to_hex(colormaps["viridis"](place / count)) for place in range(count)]
+    return [to_hex(colormaps["viridis"](0.9 * place / count)) for place in range(count)]
 
 
 def use_log(axes: Axes, which: Literal["x", "y"], write: _Writer | None = None) -> None:
@@ -103,7 +116,7 @@ def use_log(axes: Axes, which: Literal["x", "y"], write: _Writer | None = None) 
 def label_log_ticks(axis: Axis, write: _Writer | None = None) -> None:
     def minor(value: float, _: int) -> str:
         low, high = sorted(axis.get_view_interval())
-        labelled = "123456789" if high < 3 * low else "25" if high < 100 * low else ""
+        labelled = next((digits for most, digits in _MINOR_LABELS if high < most * low), "")
         return (write or "{:,g}".format)(value) if f"{value:e}"[0] in labelled else ""
 
     axis.set_major_formatter(lambda value, _: (write or _power_of_ten)(value))
@@ -125,8 +138,8 @@ def add_legend(axes: Axes, keys: Keys, width: float, rows_below: int = 0) -> int
     """Add a legend above a plot `width` inches wide, in few rows. Returns their number."""
     if not keys:
         return 0
-    names = [shortened(name, _LONGEST_NAME) for _, name in keys]
-    widths = [_HANDLE + LETTER * len(name) for name in names]
+    names = [_wrapped(name, int((width - _HANDLE) / LETTER)) for _, name in keys]
+    widths = [_HANDLE + LETTER * max(map(len, name.split("\n"))) for name in names]
 
     def fits(columns: int) -> bool:
         return bool(sum(map(max, np.array_split(widths, columns))) <= width)
@@ -143,7 +156,27 @@ def add_legend(axes: Axes, keys: Keys, width: float, rows_below: int = 0) -> int
         borderpad=0.1,
         columnspacing=1.2,
     )
-    return rows
+    return rows + sum(name.count("\n") for name in names)
+
+
+def _wrapped(name: str, letters: int) -> str:
+    return textwrap.fill(shortened(name, _LONGEST_NAME), letters)
+
+
+def series_keys(axes: Axes, names: Sequence[str], **look: Any) -> Keys:
+    """Legend entries for series in `distinct_colours`. Too many get a colour bar in their place."""
+    colours = distinct_colours(len(names))
+    if len(names) <= MOST_NAMED_SERIES:
+        return [(Line2D([], [], color=colours[n], **look), name) for n, name in enumerate(names)]
+    scale = ScalarMappable(Normalize(-0.5, len(names) - 0.5), ListedColormap(colours))
+    ticks = np.linspace(0, len(names) - 1, _BAR_TICKS).round().astype(int).tolist()
+    key = names[0].partition(" ")[0]  # If all begin with the axis's key, it labels the bar.
+    shared = key if all(name.startswith(f"{key} ") for name in names) else ""
+    bar = axes.figure.colorbar(scale, ax=axes, label=shortened(shared, 30))
+    bar.set_ticks(
+        ticks, labels=[_wrapped(names[tick][len(shared) :].strip(), 12) for tick in ticks]
+    )
+    return []
 
 
 def labelled(axes: Axes) -> Keys:

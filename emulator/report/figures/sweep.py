@@ -1,8 +1,9 @@
 """A sweep's figures, from the kinds of panel that its file names."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from string import ascii_lowercase
-from typing import Any
+from typing import Any, TypeAlias
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,13 +12,16 @@ from emulator.errors import InputError
 from emulator.report.figures import columns, learning, networks, prevalence
 from emulator.report.figures.curves import draw_curves
 from emulator.report.figures.maps import draw_map
-from emulator.report.figures.style import ROW, Keys, add_legend, drawing
+from emulator.report.figures.style import NARROW, ROW, Keys, add_legend, drawing, save
 from emulator.report.sweep import headline_quantities
 from emulator.scenario.figures import AnyPanel, Curves, Map
 from emulator.sweeps.result import SweepRecord
 
-_MARGINS = 0.5
-"""The inches of a panel that its plot does not get."""
+PANELS = "panels"
+"""In a sweep's folder. It has a folder for each figure."""
+_Figures: TypeAlias = Mapping[str, Sequence[AnyPanel]] | None
+_MARGINS, _BAR = 0.6, 0.9
+"""The inches of a panel that its plot does not get, and that a colour bar takes."""
 _KINDS: dict[str, Callable[[Axes, Any, SweepRecord], Keys]] = {
     "curves": draw_curves,
     "learning": learning.draw_learning,
@@ -31,37 +35,54 @@ _KINDS: dict[str, Callable[[Axes, Any, SweepRecord], Keys]] = {
 }
 
 
-def sweep_figures(
-    result: SweepRecord, figures: Mapping[str, Sequence[AnyPanel]] | None = None
-) -> Iterator[tuple[str, Figure]]:
+def sweep_figures(result: SweepRecord, figures: _Figures = None) -> Iterator[tuple[str, Figure]]:
     """Yield each figure with its name. By default: measured against predicted, and learning."""
-    if figures is None:
-        defaults: dict[str, Sequence[AnyPanel]] = {
-            "figure": [Curves(y=(each.key,)) for each in headline_quantities(result.summary)],
-            "learning": learning.default_panels(result),
-        }
-        figures = {name: each for name, each in defaults.items() if each}
-    for name, stated in figures.items():
+    for name, panels in _or_defaults(result, figures).items():
         try:
-            yield name, _figure(result, stated)
+            yield name, _figure(result, panels)
         except InputError as error:
             raise InputError(
                 f"figures.{name}: {error}\nThe runs are kept: correct this and sweep again."
             ) from None
 
 
-def _figure(result: SweepRecord, panels: Sequence[AnyPanel]) -> Figure:
+def save_sweep_figures(
+    result: SweepRecord, figures: _Figures, folder: Path, formats: Iterable[str]
+) -> None:
+    """Save each figure, and each of its panels alone, so that the page can fit them to a screen."""
+    figures = _or_defaults(result, figures)
+    for name, figure in sweep_figures(result, figures):
+        save(figure, folder, name, {*formats, "svg"})
+        (apart := folder / PANELS / name).mkdir(parents=True, exist_ok=True)
+        for earlier in apart.glob("*.svg"):
+            earlier.unlink()
+        for place, panel in enumerate(figures[name]):
+            save(_figure(result, [panel], narrow=True), apart, f"{place + 1:02}", ["svg"])
+
+
+def _or_defaults(result: SweepRecord, figures: _Figures) -> Mapping[str, Sequence[AnyPanel]]:
+    if figures is not None:
+        return figures
+    defaults: dict[str, Sequence[AnyPanel]] = {
+        "figure": [Curves(y=(each.key,)) for each in headline_quantities(result.summary)],
+        "learning": learning.default_panels(result),
+    }
+    return {name: each for name, each in defaults.items() if each}
+
+
+def _figure(result: SweepRecord, panels: Sequence[AnyPanel], narrow: bool = False) -> Figure:
     wide = any(isinstance(panel, Map) for panel in panels)  # A colour bar takes room.
     with drawing(len(panels), stretch=1.25 if wide else 1) as (figure, places):
-        width, height = figure.get_size_inches()
+        width, height = (NARROW, 2.6) if narrow else figure.get_size_inches()
         rows, across = places[0].get_gridspec().get_geometry()  # type: ignore[union-attr]
+        keys = [_draw_panel(*each, result) for each in zip(places, panels, strict=True)]
+        room = width / across - _MARGINS - _BAR * (len(figure.axes) > len(places))
         tallest_legend = ROW * max(
-            add_legend(axes, _draw_panel(axes, panel, result), width / across - _MARGINS)
-            for axes, panel in zip(places, panels, strict=True)
+            add_legend(*each, room) for each in zip(places, keys, strict=True)
         )
         for letter, axes, panel in zip(ascii_lowercase, places, panels, strict=False):
             title = f"({letter}) {panel.title}" if len(panels) > 1 else panel.title
-            axes.set_title(title, y=1, pad=6 + 72 * tallest_legend)
+            axes.set_title(title, y=1, pad=6 + 72 * tallest_legend, wrap=narrow)
         figure.set_size_inches(width, height + rows * tallest_legend)
     return figure
 

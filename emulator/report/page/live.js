@@ -1,27 +1,41 @@
 
-// Swaps in the parts that have changed, and leaves the reader's place and choices alone.
+// Swaps in the parts that have changed, and leaves the reader's place, focus and choices alone.
 const received = new Map();
 
+// The scene's controls are never replaced, since they would lose the focus or a drag.
+function patch(old, part) {
+  const holdsScene = (each) => each.querySelector(".scene");
+  if (old.matches(".scene") && part.matches(".scene")) {
+    for (const text of ["script", "figcaption"]) old.querySelector(text).replaceWith(part.querySelector(text));
+  } else if (holdsScene(old) && holdsScene(part)) {
+    const before = [...old.children], after = [...part.children];
+    after.forEach((child, at) => before[at] ? patch(before[at], child) : old.append(child));
+    before.slice(after.length).forEach((child) => child.remove());
+  } else {
+    old.replaceWith(part);
+  }
+}
+
 function update(html) {
-  const main = document.querySelector("main"), { scrollX, scrollY } = window;
+  const main = document.querySelector("main"), top = (id) => document.getElementById(id).getBoundingClientRect().top;
   const parts = [...new DOMParser().parseFromString(html, "text/html").querySelector("main").children];
+  // The part that the reader is looking at stays where it is, whatever grows above it.
+  const anchor = [...main.children].findLast(({ id }) => top(id) < Math.min(scrollY, innerHeight / 2));
+  const place = anchor && top(anchor.id);
   main.style.minHeight = `${main.offsetHeight}px`;
   let previous = null;
   for (const part of parts) {
-    const old = document.getElementById(part.id), source = part.outerHTML;
-    const held = old?.querySelector("input:active");
-    if (received.get(part.id) !== source && !held) {
-      received.set(part.id, source);
-      const focused = old?.querySelector("input:focus");
-      if (old) old.replaceWith(part);
+    const { id, outerHTML: source } = part, old = document.getElementById(id);
+    if (received.get(id) !== source) {
+      received.set(id, source);
+      if (old) patch(old, part);
       else previous.after(part);
-      if (part.querySelector(".scene")) showScene();
-      if (focused) part.querySelector("input")?.focus({ preventScroll: true });
+      if (document.getElementById(id).querySelector(".scene")) showScene();
     }
-    previous = document.getElementById(part.id);
+    previous = document.getElementById(id);
   }
   main.style.minHeight = "";
-  window.scrollTo(scrollX, scrollY);
+  if (anchor && top(anchor.id) !== place) scrollBy(0, top(anchor.id) - place);
 }
 
 let ended = false;

@@ -12,14 +12,13 @@ import numpy as np
 from markupsafe import Markup
 
 from emulator.arrays import Array
-from emulator.report.figures.style import COLOURS, as_svg
+from emulator.report.figures.style import MOST_NAMED_SERIES, as_svg, distinct_colours
 from emulator.report.figures.views import chart_figure, palette
 from emulator.report.views.chart import Chart
 from emulator.report.views.scene import Scene
 
 _LAST_PLACE = 2**16 - 2
 """The number after it marks an absent node."""
-_MOST_NAMED_COMMUNITIES = 12
 
 
 def render(template: str, live: bool = False, **values: Any) -> str:
@@ -63,7 +62,7 @@ def _unbroken(text: str) -> str:
 
 def _svg(chart: Chart) -> Markup:
     try:
-        return Markup(as_svg(chart_figure(chart)))
+        return Markup(as_svg(chart_figure(chart, narrow=True)))
     except Exception as error:  # The page is worth having without it.
         return Markup("<p>This figure was left out: {}</p>").format(repr(error))
 
@@ -80,8 +79,8 @@ def _packed(scene: Scene) -> dict[str, Any]:
         "mostPresent": int(np.isfinite(places[..., 0]).sum(axis=1).max()),
         "communities": scene.communities.tolist(),
         "communityNames": list(scene.community_names),
-        "communityColours": COLOURS,
-        "namesCommunities": 1 < len(scene.community_names) <= _MOST_NAMED_COMMUNITIES,
+        "communityColours": distinct_colours(max(len(scene.community_names), 1)),
+        "namesCommunities": 1 < len(scene.community_names) <= MOST_NAMED_SERIES,
         "frames": scene.frames,
         "opening": scene.opening,
         "samples": scene.samples.tolist(),
@@ -89,6 +88,8 @@ def _packed(scene: Scene) -> dict[str, Any]:
         "extent": scene.extent,
         "edges": [pack(pairs, "<u2") for pairs in scene.edges],
         "contacts": scene.contacts,
+        "cuts": [pack(np.packbits(cut, bitorder="little"), "u1") for cut in scene.cuts],
+        "states": pack(scene.states, "u1") if scene.states.any() else "",
         "zone": None if scene.zone is None else scene.zone.round(4).tolist(),
         "palette": palette(),
         "shadings": [vars(each) | {"levels": pack(each.levels, "u1")} for each in scene.shadings],

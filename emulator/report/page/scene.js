@@ -1,12 +1,15 @@
 "use strict";
 
 // The reader's choices, which outlive a redrawn scene. Without a frame, the page picks one.
-const chosen = { frame: null, mode: 0, playing: false };
+const chosen = { frame: null, mode: 0, node: null, playing: false };
 const EMPTY = 254, ABSENT = 255, LAST_PLACE = 65534, MARGIN = 26, PLAY_MS = 12000;
+const AWAY = 1, CRASHED = 2, STATES = ["", "away", "crashed"];
 let redraw = () => {}, step = () => {};
 
 const bytes = (text) => Uint8Array.from(atob(text), (char) => char.charCodeAt(0));
 const shorts = (text) => new Uint16Array(bytes(text).buffer);
+
+const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
 function element(tag, ...children) {
   const made = document.createElement(tag);
@@ -20,6 +23,10 @@ function swatch(background, className = "") {
   return made;
 }
 
+function ramp(low, colours, high) {
+  return element("span", low, swatch(`linear-gradient(to right, ${colours})`, "ramp"), high);
+}
+
 // The ways to colour the nodes: each gives a node's level in a frame, and a key.
 function modesOf(scene) {
   const nodes = scene.names.length, colours = scene.communityColours;
@@ -30,19 +37,20 @@ function modesOf(scene) {
       palette: scene.palette,
       level: (frame, node) => all[scene.samples[frame] * nodes + node],
       key: [
-        element("span", low, swatch(`linear-gradient(to right, ${stops})`, "ramp"), high),
+        ramp(low, stops, high),
         element("span", scale),
-        ...Object.entries(keys).map(([level, text]) => element("span", swatch(scene.palette[level]), text)),
+        ...Object.entries(keys).map(([level, text]) => element("span", swatch(Number(level) === EMPTY ? "var(--ground)" : "var(--rule)"), text)),
       ],
     };
   });
   if (scene.communityNames.length > 1 || !modes.length) {
-    const named = scene.namesCommunities ? scene.communityNames : [];
+    const names = scene.communityNames;
+    const named = scene.namesCommunities ? names.map((name, at) => element("span", swatch(colours[at]), name)) : [];
     modes.push({
       label: "Community",
       palette: colours,
-      level: (_, node) => scene.communities[node] % colours.length,
-      key: named.map((name, at) => element("span", swatch(colours[at % colours.length]), name)),
+      level: (_, node) => scene.communities[node],
+      key: names.length > 1 && !named.length ? [ramp(names[0], colours, names.at(-1))] : named,
     });
   }
   return modes;
@@ -70,31 +78,54 @@ function drawZone({ pen, point }, corners) {
   pen.beginPath();
   corners.forEach((corner) => pen.lineTo(...point(...corner)));
   pen.closePath();
-  Object.assign(pen, { fillStyle: "#f3f7fb", strokeStyle: "#8fb4d0" });
+  Object.assign(pen, { fillStyle: colour("zone"), strokeStyle: "#8fb4d0" });
   pen.fill();
   pen.stroke();
 }
 
 // A contact is a stroke of the `brief` width, broad enough to show between two close nodes.
-function drawEdges(pen, ends, points, communities, brief) {
-  const faint = Math.min(0.5, 6 / Math.sqrt(ends.length / 2));
-  Object.assign(pen, { lineWidth: brief || 0.8, lineCap: "round" });
-  for (let at = 0; at < ends.length; at += 2) {
-    const crossing = communities[ends[at]] !== communities[ends[at + 1]];
-    pen.strokeStyle = brief ? "#d55e0070" : crossing ? `rgb(27 33 40 / ${1.7 * faint})` : `rgb(110 120 132 / ${faint})`;
+// An absent node has no links. Gives the number of cut links that it drew.
+function drawEdges(pen, ends, cuts, states, points, communities, brief) {
+  const faint = Math.min(0.5, 6 / Math.sqrt(ends.length / 2)), ink = colour("ink");
+  let cutLinks = 0;
+  pen.save();
+  for (let edge = 0; 2 * edge < ends.length; edge++) {
+    const one = ends[2 * edge], other = ends[2 * edge + 1], cut = cuts[edge >> 3] >> (edge & 7) & 1;
+    if (states[one] || states[other]) continue;
+    const [strokeStyle, globalAlpha] =
+      cut ? ["#d55e00", Math.min(3 * faint, 1)] :
+      brief ? ["#d55e00", 0.5] :
+      communities[one] !== communities[other] ? [ink, 1.7 * faint] : ["#808a96", faint];
+    Object.assign(pen, { strokeStyle, globalAlpha, lineWidth: cut ? 1 : brief || 0.8, lineCap: cut ? "butt" : "round" });
+    pen.setLineDash(cut ? [3, 4] : []);
     pen.beginPath();
-    pen.moveTo(...points[ends[at]]);
-    pen.lineTo(...points[ends[at + 1]]);
+    pen.moveTo(...points[one]);
+    pen.lineTo(...points[other]);
     pen.stroke();
+    cutLinks += cut;
   }
+  pen.restore();
+  return cutLinks;
 }
 
-function drawNodes(pen, points, radius, mode, frame) {
-  pen.lineWidth = 0.8;
+// A square for a node that is away, and a cross for one that has crashed.
+function drawAbsent(pen, [x, y], half, state) {
+  pen.beginPath();
+  if (state === AWAY) pen.rect(x - half, y - half, 2 * half, 2 * half);
+  else for (const side of [-half, half]) {
+    pen.moveTo(x - half, y - side);
+    pen.lineTo(x + half, y + side);
+  }
+  pen.stroke();
+}
+
+function drawNodes(pen, points, radius, mode, frame, states) {
+  const ink = colour("ink"), palette = { ...mode.palette, [EMPTY]: colour("ground"), [ABSENT]: colour("rule") };
   points.forEach((point, node) => {
-    const level = mode.level(frame, node);
+    const level = mode.level(frame, node), state = states[node];
+    Object.assign(pen, { fillStyle: palette[level], strokeStyle: state ? ink : `${ink}90`, lineWidth: state ? 1.2 : 0.8 });
+    if (state) return drawAbsent(pen, point, 0.75 * radius, state);
     disc(pen, point, level === ABSENT ? 0.7 * radius : radius);
-    Object.assign(pen, { fillStyle: mode.palette[level], strokeStyle: "#1b212890" });
     pen.fill();
     if (level === EMPTY || (radius > 3 && level !== ABSENT)) pen.stroke();
   });
@@ -103,7 +134,7 @@ function drawNodes(pen, points, radius, mode, frame) {
 // Each name stands above its community's topmost node.
 function nameCommunities({ pen, width }, scene, points, radius) {
   Object.assign(pen, { font: "13px system-ui, sans-serif", textAlign: "center", lineWidth: 4, lineJoin: "round" });
-  Object.assign(pen, { fillStyle: "#1b2128", strokeStyle: "white" });
+  Object.assign(pen, { fillStyle: colour("ink"), strokeStyle: colour("ground") });
   scene.communityNames.forEach((name, community) => {
     const members = points.filter((_, node) => scene.communities[node] === community);
     if (!members.length) return;
@@ -116,6 +147,19 @@ function nameCommunities({ pen, width }, scene, points, radius) {
   });
 }
 
+function describe(scene, node, states) {
+  const community = scene.communityNames[scene.communities[node]];
+  return [`Node ${scene.names[node]}`, community && `community ${community}`, STATES[states[node]]].filter(Boolean).join(", ");
+}
+
+// What is missing at the moment shown.
+function outageKey(states, cutLinks) {
+  const count = (state) => states.filter((each) => each === state).length;
+  return [["cut", cutLinks, cutLinks > 1 ? "cut links" : "cut link"], ["away", count(AWAY), "away"], ["crashed", count(CRASHED), "crashed"]]
+    .filter(([, many]) => many)
+    .map(([kind, many, text]) => element("span", swatch("", kind), `${many.toLocaleString("en")} ${text}`));
+}
+
 function showScene() {
   const figure = document.querySelector(".scene");
   if (!figure) return;
@@ -126,13 +170,16 @@ function showScene() {
   const canvas = find("canvas"), slider = find("input"), play = find(".player button");
   const opening = document.querySelector(".status.running") ? last : scene.opening;
   const frameShown = () => Math.min(chosen.frame ?? opening, last);
+  const allStates = bytes(scene.states), buttons = find(".modes").children;
   let points = [];
 
-  const buttons = modes.map(({ label }, index) => {
+  // Buttons that are there already stay, and keep the focus.
+  while (buttons.length > modes.length) buttons[modes.length].remove();
+  modes.forEach(({ label }, index) => {
+    const button = buttons[index] ?? find(".modes").appendChild(element("button"));
     const onclick = () => { chosen.mode = index; redraw(); };
-    return Object.assign(element("button", label), { type: "button", onclick });
+    Object.assign(button, { type: "button", textContent: label, onclick });
   });
-  find(".modes").replaceChildren(...buttons);
   slider.max = last;
   find(".player").style.display = last ? "" : "none";
 
@@ -145,11 +192,21 @@ function showScene() {
     const room = view.scale * Math.sqrt(Math.max(scene.extent[0], 0.2) * Math.max(scene.extent[1], 0.2) / scene.mostPresent);
     const radius = Math.max(1, Math.min(room * (moves ? 0.15 : nodes > 1000 ? 0.36 : 0.22), moves ? 6 : 9));
     if (scene.zone) drawZone(view, scene.zone);
-    drawEdges(view.pen, shorts(scene.edges[brief ? frame : 0]), points, scene.communities, brief && (moves ? 2 * radius + 4 : 1.2));
-    drawNodes(view.pen, points, radius, modes[index], frame);
+    const states = allStates.subarray(nodes * frame, nodes * (frame + 1)), cuts = bytes(scene.cuts[frame] ?? "");
+    const ends = shorts(scene.edges[brief ? frame : 0]), breadth = brief && (moves ? 2 * radius + 4 : 1.2);
+    const cutLinks = drawEdges(view.pen, ends, cuts, states, points, scene.communities, breadth);
+    drawNodes(view.pen, points, radius, modes[index], frame, states);
     if (scene.namesCommunities && !moves) nameCommunities(view, scene, points, radius);
-    buttons.forEach((button, at) => button.setAttribute("aria-pressed", at === index));
+    if (chosen.node !== null) {
+      disc(view.pen, points[chosen.node], radius + 4);
+      Object.assign(view.pen, { strokeStyle: colour("accent"), lineWidth: 2 }).stroke();
+    }
+    const pointed = chosen.node === null ? "Point at a node, or tap it, for its name." : describe(scene, chosen.node, states);
+    if (find(".pointed").textContent !== pointed) find(".pointed").textContent = pointed;
+    [...buttons].forEach((button, at) => button.setAttribute("aria-pressed", at === index));
     find(".key").replaceChildren(...modes[index].key);
+    find(".outages").replaceChildren(...outageKey(states, cutLinks));
+    find(".outages").hidden = !allStates.length && !scene.cuts.length;
     slider.value = frame;
     slider.setAttribute("aria-valuetext", find("output").textContent = scene.frames[frame]);
     play.textContent = chosen.playing ? "Pause" : "Play";
@@ -167,14 +224,23 @@ function showScene() {
     if (chosen.playing && (chosen.frame ?? last) >= last) chosen.frame = -1;
     (chosen.playing ? step : redraw)();
   };
-  canvas.onpointermove = ({ offsetX, offsetY }) => {
+  const choose = (node) => {
+    if (node === chosen.node) return;
+    chosen.node = node;
+    redraw();
+  };
+  canvas.onpointermove = canvas.onpointerdown = ({ offsetX, offsetY, pointerType }) => {
     const distances = points.map(([x, y]) => isNaN(x) ? Infinity : Math.hypot(x - offsetX, y - offsetY));
-    const node = distances.indexOf(Math.min(...distances)), community = scene.communityNames[scene.communities[node]];
-    const text = `Node ${scene.names[node]}${community === undefined ? "" : `, community ${community}`}.`;
-    find(".pointed").textContent = distances[node] < 12 ? text : "";
+    const nearest = Math.min(...distances);
+    choose(nearest < (pointerType === "touch" ? 40 : 12) ? distances.indexOf(nearest) : null);
+  };
+  canvas.onkeydown = ({ key }) => {
+    const move = { ArrowRight: 1, ArrowLeft: nodes - 1 }[key];
+    if (move) choose(chosen.node === null ? 0 : (chosen.node + move) % nodes);
   };
   redraw();
 }
 
 window.addEventListener("resize", () => redraw());
+matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", () => redraw());
 showScene();

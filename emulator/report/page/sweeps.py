@@ -6,17 +6,18 @@ from typing import Any
 from markupsafe import Markup
 
 from emulator.report.figures.style import as_svg
-from emulator.report.figures.sweep import sweep_figures
+from emulator.report.figures.sweep import PANELS, sweep_figures
 from emulator.report.page.rendering import encoded, render
 from emulator.report.sweep import sweep_answer, table_of
 from emulator.results.folder import read_summary
 from emulator.results.summary import Values
-from emulator.results.wording import number
+from emulator.results.wording import bits, duration, number, rate
 from emulator.scenario.yaml_files import to_yaml
 from emulator.sweeps.result import SweepRecord
 
 _MOST_POINTS, _MOST_PROBLEMS = 500, 50
 _MOST_FIGURE_BYTES = 6_000_000
+_WRITERS = {"s": duration, "bit": bits, "bps": rate}
 
 
 def sweep_page(folder: Path, name: str) -> str:
@@ -24,10 +25,12 @@ def sweep_page(folder: Path, name: str) -> str:
     figures, room = [], _MOST_FIGURE_BYTES
     # Those in the folder of an interrupted sweep are an earlier one's.
     for path in sorted(folder.glob("*.svg")) if summary["status"] != "interrupted" else ():
-        fits = (size := path.stat().st_size) <= room
+        panels = sorted((folder / PANELS / path.stem).glob("*.svg"))
+        fits = (size := sum(each.stat().st_size for each in panels or [path])) <= room
         room -= size * fits
         # As an image, a file from someone else's folder can do nothing to the page.
-        figures.append((path.stem, encoded(path.read_bytes()) if fits else None))
+        images = [encoded(each.read_bytes()) for each in panels or [path] if fits]
+        figures.append((path.stem, images, bool(panels)))
     return render(
         "sweep.html",
         name=name,
@@ -65,4 +68,7 @@ def _overview(summary: Values) -> dict[str, Any]:
 
 
 def _setting(value: Any, unit: str) -> str:
-    return f"{number(value)} {unit}".strip() if isinstance(value, float) else str(value)
+    if unit in _WRITERS:
+        return _WRITERS[unit](value)
+    space = " " * (not unit.startswith("/"))
+    return f"{number(value)}{space}{unit}".strip() if isinstance(value, float) else str(value)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from emulator.arrays import Array, Floats, Ints
+from emulator.arrays import Array, Bools, Floats, Ints
 from emulator.networks.contacts.shapes import Circle, Polygon, Shape
 from emulator.networks.graph import Graph
 from emulator.networks.saving import read_columns
@@ -14,6 +14,7 @@ from emulator.networks.schedules import RandomRegular
 from emulator.networks.topology import round_graph
 from emulator.randomness import generator
 from emulator.report.views.layout import circle, communities_of, edge_ends, lay_out
+from emulator.report.views.outages import AWAY, CRASHED, HERE, outages
 from emulator.report.views.shades import Shading, shadings, within_zone
 from emulator.results.folder import MOTION, TRACE, read_arrays
 from emulator.results.record import RunRecord
@@ -44,6 +45,10 @@ class Scene:
     """Pairs of nodes: for each frame if they are `contacts`, and otherwise for all."""
     contacts: bool
     """Whether edges come and go."""
+    cuts: Sequence[Bools]
+    """For each frame, which of its edges a fault has cut. Empty if none is ever cut."""
+    states: Array
+    """Frames by nodes: `HERE`, `AWAY` or `CRASHED`."""
     samples: Ints
     """Each frame's row in the shadings."""
     shadings: Sequence[Shading]
@@ -51,6 +56,13 @@ class Scene:
     """The corners of its outline."""
 
     name = "network"
+
+    def links_at(self, frame: int) -> tuple[Ints, Ints]:
+        """The edges between nodes that are there: those that work, and those that are cut."""
+        edges = self.edges[frame if self.contacts else 0]
+        there = (self.states[frame][edges] == HERE).all(axis=1)
+        cut = self.cuts[frame] if self.cuts else np.zeros_like(there)
+        return edges[there & ~cut], edges[there & cut]
 
 
 def scene_of(result: RunRecord) -> Scene | None:
@@ -75,12 +87,19 @@ def scene_of(result: RunRecord) -> Scene | None:
     if meets:
         samples = np.searchsorted(sample_times, times * (1 + 1e-9), "right") - 1
         samples[-1] = len(rounds) - 1
-        frames, edges = list(map(duration, times)), _contacts(result, graph, times, not motion)
+        frames, done = list(map(duration, times)), np.interp(times, clock, np.arange(len(clock)))
+        edges, away = _contacts(result, graph, times, not motion)
     else:
         samples, frames = np.arange(len(rounds)), list(map(_moment, rounds, times))
-        edges = [edge_ends(graph)]
+        edges, done, away = [edge_ends(graph)], rounds.astype(float), None
         if redrawn and graph.edges * len(rounds) <= _MOST_DRAWN_CONTACTS:
             edges = [edge_ends(round_graph(redrawn, max(step, 1))) for step in rounds] or edges
+    drawn = _among(edges, shown, graph.nodes)
+    each_frame = [shown[pairs] for pairs in drawn] * (len(frames) // len(drawn))
+    states, cuts = outages(summary, graph, times, done, each_frame)
+    _add_absences(states, result, rounds[samples], None if motion else away)
+    if motion:  # Those that have no place are not drawn at all.
+        states[np.isnan(places[..., 0])] = HERE
     side = float(np.ptp(area, axis=0).max()) or 1
     zone = _zone(section(summary, "zone"), area) if motion else None
     if zone:
@@ -98,12 +117,24 @@ def scene_of(result: RunRecord) -> Scene | None:
         opening=0 if summary["task"] == "agreement" else len(frames) * 2 // 3,
         places=(places[:, shown] - area[0]) / side,
         extent=(float(width), float(height)),
-        edges=_among(edges, shown, graph.nodes),
+        edges=drawn,
         contacts=meets or len(edges) > 1,
+        cuts=cuts if any(cut.any() for cut in cuts) else [],
+        states=states[:, shown],
         samples=samples,
         shadings=shades,
         zone=(zone.corners.view((float, 2)) - area[0]) / side if zone else None,
     )
+
+
+def _add_absences(states: Array, result: RunRecord, rounds: Ints, away: Bools | None) -> None:
+    """Those that no script tells of: devices that were lost, and nodes outside their visits."""
+    if "crashed" in result.samples:
+        rows = np.searchsorted(result.samples["round"], rounds, "right") - 1
+        gone = result.samples["crashed"][rows] & (states == HERE)
+        states[gone] = AWAY if "present" in result.summary["network"] else CRASHED
+    if away is not None:
+        states[away & (states == HERE)] = AWAY
 
 
 def _zone(facts: Values, area: Floats) -> Shape | None:
@@ -132,18 +163,28 @@ def _motion(result: RunRecord) -> dict[str, Array] | None:
     return read_arrays(path) if path and path.exists() else None
 
 
-def _contacts(result: RunRecord, graph: Graph, times: Floats, lasting: bool) -> list[Ints]:
-    """The pairs in contact at each time, or if `lasting` at any moment since the one before."""
+def _contacts(
+    result: RunRecord, graph: Graph, times: Floats, lasting: bool
+) -> tuple[list[Ints], Bools | None]:
+    """The pairs in contact at each time, or if `lasting` at any moment since the one before.
+
+    With them, which nodes are away then. A trace pairs a node with itself while it is there.
+    """
     path = result.folder and result.folder / TRACE
     if not (path and path.exists()) or result.summary["network"]["contacts"] > _MOST_READ_CONTACTS:
-        return [np.zeros((0, 2), int)] * len(times)
+        return [np.zeros((0, 2), int)] * len(times), None
     columns = dict(read_columns(path))
     index = {str(name): node for node, name in enumerate(graph.names)}
     pairs = np.array([[index[name] for name in columns[end]] for end in ("first", "second")]).T
     start, end = (np.array(columns[key], float) for key in ("start", "end"))
-    end[pairs[:, 0] == pairs[:, 1]] = -1
+    end[(pairs[:, 0] == pairs[:, 1]) & (end == end.max())] = np.inf  # They stay to the run's end.
     since = np.append(times[0], times[:-1]) if lasting else times
-    return [pairs[(start <= now) & (end >= then)] for then, now in zip(since, times, strict=True)]
+    met, away = [], np.ones((len(times), graph.nodes), bool)
+    for frame, (then, now) in enumerate(zip(since, times, strict=True)):
+        open_ = pairs[(start <= now) & (end >= then)]
+        met.append(open_[open_[:, 0] != open_[:, 1]])
+        away[frame, open_] = False
+    return met, away if "present" in result.summary["network"] else None
 
 
 def _among(edges: Sequence[Ints], shown: Ints, nodes: int) -> list[Ints]:
@@ -167,7 +208,7 @@ def _caption(graph: Graph, network: NetworkFacts, moves: bool, edges: Sequence[I
     if meets and any(map(len, edges)):
         parts.append(f"Orange joins the nodes {'in contact' if moves else 'that have just met'}.")
     if not meets and len(graph.community_names) > 1:
-        parts.append("Darker lines join two communities.")
+        parts.append("Stronger lines join two communities.")
     if graph.nodes > _MOST_NODES:
         parts.append(f"A random {_MOST_NODES:,} of the {graph.nodes:,} nodes are shown.")
     elif not meets and graph.edges > _MOST_EDGES:

@@ -48,11 +48,9 @@ def shadings(result: RunRecord, shown: Ints) -> tuple[Ints, list[Shading]]:
             columns = final if "error" in samples else final[..., : offsets.shape[2]]
             distances = np.vstack([distances, np.abs(columns).max(axis=2)])
             rounds, sides = np.append(rounds, last), np.vstack([sides, final[..., 0]])
-        fate = "has left" if "present" in result.summary["network"] else "crashed"
-        gone = {ABSENT: fate} if "crashed" in samples and np.isnan(distances).any() else {}
         if result.summary["task"] != "agreement":
-            return rounds, [_distance("Disagreement", distances, 1e-2, gone)]
-        return rounds, [*_values(sides, gone), _distance("Error", distances, 1e-16, gone)]
+            return rounds, [_distance("Disagreement", distances, 1e-2)]
+        return rounds, [*_values(sides), _distance("Error", distances, 1e-16)]
 
 
 def _offsets(values: Floats) -> Floats:
@@ -60,16 +58,16 @@ def _offsets(values: Floats) -> Floats:
     return values - np.nansum(values, 1, keepdims=True) / np.isfinite(values).sum(1, keepdims=True)
 
 
-def _distance(label: str, distances: Floats, depth: float, keys: dict[int, str]) -> Shading:
+def _distance(label: str, distances: Floats, depth: float) -> Shading:
     """The scale spans what the worst node goes through, down to `depth` times its top."""
     worst = np.nan_to_num(distances, posinf=0).max(axis=1)
     high = worst.max() or 1.0
     low = np.clip(worst.min(initial=high, where=worst > 0), high * depth, high / 10)
     levels = _levels(np.log(distances / low) / np.log(high / low))
-    return Shading(label, levels, f"{low:.2g}", f"{high:.2g}", keys, "log scale")
+    return Shading(label, levels, f"{low:.2g}", f"{high:.2g}", scale="log scale")
 
 
-def _values(offsets: Floats, keys: dict[int, str]) -> list[Shading]:
+def _values(offsets: Floats) -> list[Shading]:
     """On the scale of the start, and magnified afresh to show who still disagrees with whom.
 
     On a linear scale, communities would look agreed long before they are.
@@ -77,12 +75,11 @@ def _values(offsets: Floats, keys: dict[int, str]) -> list[Shading]:
     widest = np.nan_to_num(np.abs(offsets), posinf=0).max(axis=1, keepdims=True)
     first = widest[0, 0] or widest.max() or 1.0
     ends = f"mean \N{MINUS SIGN} {first:.2g}", f"mean + {first:.2g}"
+    fixed = _levels(0.5 + np.cbrt(offsets / first) / 2)
     magnified = _levels(0.5 + offsets / np.where(widest, 2 * widest, 1))
     return [
-        Shading(
-            "Value", _levels(0.5 + np.cbrt(offsets / first) / 2), *ends, keys, "cube-root scale"
-        ),
-        Shading("Magnified", magnified, "furthest below the mean", "furthest above", keys),
+        Shading("Value", fixed, *ends, scale="cube-root scale"),
+        Shading("Magnified", magnified, "furthest below the mean", "furthest above"),
     ]
 
 
