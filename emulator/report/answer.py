@@ -1,7 +1,6 @@
 """The sentences that the report of a run or a prediction opens with."""
 
 from collections.abc import Iterator
-from typing import cast
 
 from emulator.report.facts import presentation
 from emulator.results.quantities import ROUNDING
@@ -54,7 +53,7 @@ def _of_prediction(summary: Summary) -> Iterator[str]:
         return
     found = _prediction(summary)
     yield f"Theory predicts that {found}" if found else "Theory predicts no outcome here"
-    yield from presentation(summary).remarks(cast(Summary, {"measured": {}} | summary))
+    yield from presentation(summary).remarks(summary | {"measured": {}})
     yield from _energy(summary["predicted"], "use")
     if named := causes(summary["predicted"]):
         yield f"The pace is set by {named}"
@@ -72,6 +71,8 @@ def _prediction(summary: Summary) -> str:
         return ""
     count = summary["network"]["nodes"]
     nodes, s = counted(count, "node"), "s" * (count == 1)
+    if "clients" in summary["protocol"]:
+        nodes = counted(count - 1, "client")
     if "accuracy" in predicted:
         seconds = predicted.get("time_to_target_s")
         target = f", and the target takes {duration(seconds)}" if seconds else ""

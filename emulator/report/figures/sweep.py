@@ -1,5 +1,6 @@
 """A sweep's figures, from the kinds of panel that its file names."""
 
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from string import ascii_lowercase
@@ -75,14 +76,15 @@ def _figure(result: SweepRecord, panels: Sequence[AnyPanel], narrow: bool = Fals
     with drawing(len(panels), stretch=1.25 if wide else 1) as (figure, places):
         width, height = (NARROW, 2.6) if narrow else figure.get_size_inches()
         rows, across = places[0].get_gridspec().get_geometry()  # type: ignore[union-attr]
-        keys = [_draw_panel(*each, result) for each in zip(places, panels, strict=True)]
-        room = width / across - _MARGINS - _BAR * (len(figure.axes) > len(places))
-        tallest_legend = ROW * max(
-            add_legend(*each, room) for each in zip(places, keys, strict=True)
-        )
+        tallest_legend = 0.0
+        for axes, panel in zip(places, panels, strict=True):
+            before, keys = len(figure.axes), _draw_panel(axes, panel, result)
+            room = width / across - _MARGINS - _BAR * (len(figure.axes) - before)
+            tallest_legend = max(tallest_legend, ROW * add_legend(axes, keys, room))
         for letter, axes, panel in zip(ascii_lowercase, places, panels, strict=False):
             title = f"({letter}) {panel.title}" if len(panels) > 1 else panel.title
-            axes.set_title(title, y=1, pad=6 + 72 * tallest_legend, wrap=narrow)
+            title = textwrap.fill(title, 36) if narrow else title
+            axes.set_title(title, y=1, pad=6 + 72 * tallest_legend)
         figure.set_size_inches(width, height + rows * tallest_legend)
     return figure
 

@@ -231,7 +231,7 @@ def _draw_frame(axes: Axes, scene: Scene, frame: int) -> None:
     if scene.shadings:
         colours = np.array(palette())[scene.shadings[0].levels[scene.samples[frame]]]
     else:
-        colours = np.array(distinct_colours(scene.communities.max() + 1))[scene.communities]
+        colours = np.take(distinct_colours(len(scene.community_names) or 1), scene.communities)
     size = np.clip(1200 / np.isfinite(scene.places[..., 0]).sum(axis=1).max(), 0.3, 24)
     x, y = places[here := states == HERE].T
     axes.scatter(x, y, size, colours[here], edgecolors=GREY, lw=0.3 * (size > 4), zorder=2)

@@ -30,7 +30,8 @@ def outages(
     nodes, seed = np.arange(graph.nodes), summary["seed"]
     graph = _probe(replace(graph, has_server="clients" in summary["protocol"]), edges, faults)
     script, loops = build_script(faults, graph, seed), graph.links_between(nodes, nodes)
-    script.links[np.ix_(script.away > 0, loops[graph.clients :])] = False  # Churn spares servers.
+    for server in loops[graph.clients :]:  # Churn spares it.
+        script.links[script.away > 0, server] = False
     reader, cuts = Faults(script, graph.receivers, graph.senders, seed), []
     for state, time, done, pairs in zip(states, times, rounds, edges, strict=True):
         state[reader.severed(time, done, loops)] = AWAY
