@@ -177,6 +177,7 @@ class AveragingMethod(Method):
                 "kind": spec.kind,
                 "dimension": spec.dimension or 1,
                 "epsilon": spec.epsilon,
+                "rounds": spec.rounds,
             }
             | spec.variant(blocks, notes)
             | {"limit": workload.limit},
