@@ -84,6 +84,8 @@ def predict_course(
     predicted = {"rounds": rounds, "time_s": course.times[-1] if course.times[-1] > 0 else None}
     if not (script and script.paces(setup.links).any()):
         predicted = timing.predict(rounds)
+        if script and epsilon:  # The scatter of the rounds is known only without faults.
+            predicted["time_interval_s"] = None
     if predicted["time_s"] and course.times[-1] > 0:
         shares = np.interp(points, course.rounds, course.times) / course.times[-1]
         curve["time_s"] = shares * predicted["time_s"]

@@ -57,3 +57,12 @@ def test_no_interval_is_claimed_where_sampling_would_take_long():
     found = emulator.predict({"network": nx.cycle_graph(300), "protocol": "pairwise"})
     assert found["predicted"]["time_interval_s"] is None
     assert "has no interval" in str(found["notes"])
+
+
+def test_the_interval_of_an_undisturbed_run_is_not_claimed_under_faults():
+    links, protocol = {"latency": "20ms", "loss": 0.1}, {"kind": "push-sum", "running_sums": True}
+    given = emulator.Scenario(network=nx.petersen_graph(), links=links, protocol=protocol)
+    away = {"kind": "leave", "nodes": [0], "until": "9s"}
+    summary = emulator.predict(given.changed({"faults": [away]}))
+    assert summary["without_faults"]["time_interval_s"][1] < 9 < summary["predicted"]["time_s"]
+    assert summary["predicted"]["time_interval_s"] is None
