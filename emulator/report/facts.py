@@ -19,6 +19,7 @@ from emulator.results.wording import (
     watts,
     whole,
 )
+from emulator.scenario.protocol import SYNONYMS
 
 
 class Row(NamedTuple):
@@ -140,7 +141,8 @@ def _hungriest(measured: Values) -> Iterator[str]:
 
 
 def _protocol(protocol: Values) -> Iterator[str]:
-    yield protocol["kind"]
+    kind = protocol["kind"]
+    yield kind + "".join(f" ({other})" for other, same in SYNONYMS.items() if same == kind)
     if period := protocol.get("period_s"):
         yield f"a round being {duration(period)}"
 

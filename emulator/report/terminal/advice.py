@@ -21,17 +21,16 @@ from emulator.results.wording import (
 
 
 def print_advice(summary: Any) -> None:
-    if not (advice := summary.get("advice")):  # A method's own advice is all topics.
-        print_topics(setup_and_notes(summary))
-        return
+    """The advice, and then the set-up. A method's own advice is all topics."""
+    advice, topics = summary.get("advice", {}), []
     if "candidates" in advice:
-        print_topics(setup_and_notes(summary))
         _print_candidates(advice["candidates"], advice["target"])
-    else:
-        found = [("", ""), *_findings(summary)]
-        print_topics([*setup_and_notes(summary, *block_models.TOPICS), *found])
+    elif advice:
+        print_topics(_findings(summary))
+        topics = [*block_models.TOPICS]
     if advice.get("protocols"):
         _print_ranking(advice["protocols"])
+    print_topics(setup_and_notes(summary, *topics))
     if written := advice.get("written"):
         print_line(f"Wrote {written['path']} ({'; '.join(written['changes']) or 'no change'})")
     elif "written" in advice:
