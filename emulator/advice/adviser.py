@@ -154,6 +154,10 @@ class _Adviser:
         """On a shared medium: other links between the same nodes."""
         if not (self.averages and self.graph and "medium" in self.summary):
             return {}
+        if self.summary["medium"]["kind"] != "slotted" and "energy" in self.summary:
+            self.notes.append("On a schedule, idle radios sleep; try links.medium: slotted.")
+        if hasattr(self.given.network, "range"):
+            self.notes.append("A longer range is taken to need no more power.")
         given = self.scenario, self.graph
         return {"ranges": other_ranges(*given), "subsets": subsets(*given)}
 

@@ -17,6 +17,10 @@ NO_TORCH = 'PyTorch is not installed; in the folder of gossip-emu, run pip insta
 
 def load_model(recipe: Recipe, check: SizeCheck = lambda things, size: None) -> Model:
     name = recipe.name
+    if ".py:" in name:
+        raise InputError(
+            f"model.name: names a module, not a file; write {name.replace('.py:', ':')}"
+        )
     package = "sklearn.neural_network" if name.startswith("MLP") else "sklearn.linear_model"
     try:
         found = pkgutil.resolve_name(name if ":" in name else f"{package}:{name}")

@@ -23,8 +23,8 @@ from emulator.randomness import generator
 
 _SGD = {"name": "SGD", "lr": 0.05}
 _HINTS = (
-    "; nn.Flatten() makes them vectors, squeeze(1) drops the channel that square ones gain, and"
-    " colour images need their channels first"
+    "\nIf the shape is the trouble: nn.Flatten() makes examples vectors, squeeze(1) drops the"
+    " channel that square ones gain, and colour images need their channels first."
 )
 VALUES_AT_ONCE = 2**21
 """Of weights and activations in one call. More would fall out of the processor's cache."""
@@ -212,8 +212,9 @@ class TorchModel(Model):
         except Exception as error:
             raise InputError(
                 f"model: {recipe.name} failed on a batch of examples of the shape"
-                f" {tuple(recipe.shape)}{_HINTS * (len(recipe.shape) > 1)}.\n"
-                f"{describe_error(error)}"
+                f" {tuple(recipe.shape)}:\n{describe_error(error)}"
+                + _HINTS
+                * (len(recipe.shape) > 1)
             ) from None
         shape = tuple(output.shape) if isinstance(output, Tensor) else ()
         if shape[:1] != (2,) or len(shape) > 2 or logits_of(output).shape[1] < recipe.classes:

@@ -42,6 +42,11 @@ class FedAvgMethod(TrainingMethod):
         super().__init__(setup)
         if getattr(self.compression, "step", None):
             raise InputError("protocol.compression.step: has no effect without gossip; remove it")
+        if setup.links.limited and not setup.links.shared:
+            setup.notes.append(
+                "The server has the whole bandwidth to each client at once, which favours FedAvg;"
+                " links.uplink and downlink limit each node and the server as a whole."
+            )
         self.clients = max(round(self.spec.share * self.graph.clients), 1)
         sizes = self.task.bits, self.bits + _ROW_COUNT_BITS
         theory = partial(federated_seconds, self.clients, *sizes, setup.scenario.seed)

@@ -13,8 +13,8 @@ from emulator.methods.base import Method, Needs, Program
 from emulator.methods.costs import Costs
 from emulator.networks.contacts.build import build_contacts
 from emulator.networks.contacts.shapes import Circle, Shape
-from emulator.networks.contacts.zone import zone_of
-from emulator.networks.topology import Topology
+from emulator.networks.contacts.zone import extent_of, zone_of
+from emulator.networks.topology import Topology, build_topology
 from emulator.protocols.floating.node import Rules
 from emulator.results.measurement import Measurement
 from emulator.results.quantities import Presentation, Topic
@@ -25,7 +25,7 @@ from emulator.scenario.contacts import ContactNetwork, MobilityNetwork
 from emulator.scenario.floating import DEFAULT_BANDWIDTH, FloatingGossip
 from emulator.scenario.schema import Scenario
 from emulator.tasks.availability import metrics
-from emulator.tasks.availability.task import HEADLINE, STEPS, Availability
+from emulator.tasks.availability.task import FEWEST_INSIDE, HEADLINE, STEPS, Availability
 from emulator.tasks.base import Findings, Setup
 from emulator.theory.floating import limits
 from emulator.theory.floating.corrected import corrected_queues
@@ -148,8 +148,8 @@ class FloatingMethod(Method):
         """Build the contacts and the zone. A recording is used whole, unless `duration` is set."""
         network, spec = scenario.network, scenario.protocol
         assert isinstance(spec, FloatingGossip)
-        if not isinstance(network, ContactNetwork):
-            return super().topology(scenario)
+        if not isinstance(network, ContactNetwork):  # The plan goes on to refuse it.
+            return build_topology(network, scenario.seed, None, lambda *_: 1)
         timed = isinstance(network, MobilityNetwork) or "duration" in spec.model_fields_set
         end = spec.warmup + spec.duration
         plan = build_contacts(network, scenario.seed, end if timed else None)
@@ -241,7 +241,13 @@ class FloatingMethod(Method):
             "merge_load": queues.merge_rate * self.parameters.merge_time,
             "train_load": queues.train_load,
         }
-        if warn and queues.overflow:
+        if warn and (inside := self.encounters.nodes) < FEWEST_INSIDE:
+            motion = self.zone.plan.motion
+            self.setup.warnings.append(
+                f"The zone holds {number(inside, 2)} nodes on average, too few to keep a model."
+                + (f" Check protocol.zone: {extent_of(motion)}." if motion else "")
+            )
+        elif warn and queues.overflow:
             self.setup.warnings.append(f"This scenario is unstable. {queues.overflow}")
         curves: Columns = {"age_s": (ages := metrics.ages(self.spec))}
         for source, prediction in theories.items():

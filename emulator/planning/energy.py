@@ -6,6 +6,7 @@ from emulator.arrays import Floats
 from emulator.errors import InputError
 from emulator.links.energy import States
 from emulator.methods.base import Method
+from emulator.networks.ids import as_ids
 from emulator.results.measurement import Measurement
 from emulator.results.summary import Sections, Values
 from emulator.runtime.journal import CLOCK
@@ -40,7 +41,8 @@ class EnergyPlan:
         assert run.radio is not None
         seconds, lasts = self._use(run.radio, run.figures[CLOCK].max(), run.verdict.step)
         table = {f"{state}_s": np.asarray(each) for state, each in seconds._asdict().items()}
-        table = {"node": np.arange(len(lasts)), **table, "energy_j": seconds.joules(self._powers)}
+        table = {"node": as_ids(self._setup.graph.names), **table}
+        table["energy_j"] = seconds.joules(self._powers)
         return self._account("measured", seconds, lasts) | Findings(tables={"energy": table})
 
     def _expected_radio(self, rounds: int) -> Floats | None:

@@ -104,7 +104,7 @@ class Plan:
         if getattr(method.spec, "period", None) and not self.period:
             raise InputError(
                 f"protocol.period: {method.spec.kind} has rounds of its own, and the nodes do not"
-                " move; remove the key"
+                " move; remove the key. For a pause after each round, set compute, as in 60s"
             )
         if method.resends:
             setup.links.refuse_idle_loss()

@@ -11,6 +11,7 @@ from emulator.results.wording import (
     joules,
     lifetime,
     number,
+    rounded,
     rounds_and_time,
     share,
     size,
@@ -100,12 +101,15 @@ def _target(measured: Values) -> Iterator[str]:
 def _energy(values: Values, verb: str) -> Iterator[str]:
     if energy := values.get("energy_j"):
         life = values.get("battery_life_s")
-        battery = f", and the first battery lasts {lifetime(life)}" if life else ""
-        yield f"The radios {verb} {joules(energy)}{battery}"
+        battery = life and (
+            f", and the first battery lasts {lifetime(life)} without a pause, or"
+            f" {rounded(life / values['time_s'], 3):,.10g} such runs"
+        )
+        yield f"The radios {verb} {joules(energy)}{battery or ''}"
 
 
 def causes(predicted: Values) -> str:
-    """What limits a run, by how much of it would go without each cause."""
+    """What limits a run, with the share of its time that each cause costs."""
     if not (first := predicted.get("limited_by")):
         return ""
     gains = predicted.get("gains", {}).items()
@@ -114,7 +118,7 @@ def causes(predicted: Values) -> str:
         for cause, gain in gains
         if cause != first and (gain is None or gain >= _WORTH_NAMING)
     ]
-    most = others and f" ({share(predicted['gains'][first])} of the time would go without it)"
+    most = others and f" (removing it would save {share(predicted['gains'][first])} of the time)"
     return f"{_CAUSES.get(first, first)}{most or ''}{''.join(others)}"
 
 

@@ -21,6 +21,7 @@ from emulator.files.reading import read_text
 from emulator.files.writing import write_csv
 from emulator.networks import saving
 from emulator.networks.graph import Graph
+from emulator.networks.ids import as_ids
 from emulator.results.record import Columns, RunRecord
 from emulator.results.summary import FORMAT, Summary, plain, task_of
 
@@ -34,7 +35,7 @@ T = TypeVar("T")
 _OF_A_RUN = {"status", "notes", "network", "protocol", "measured", "predicted"}
 _OF_A_SWEEP = {"status", "runs", "axes", "points", "problems"}
 _TABLES = ("series", "prediction", "learning", "timeline", "spread", "energy", "tracking")
-_COUNTS = ("round", "in_zone", "node")
+_COUNTS = ("round", "in_zone")
 _DAMAGE = (OSError, EOFError, ValueError, csv.Error, zipfile.BadZipFile)
 
 
@@ -180,7 +181,10 @@ def read_arrays(path: Path) -> dict[str, Array]:
 
 
 def _read_table(path: Path) -> Columns:
-    return {
-        name: np.array([cell or "nan" for cell in cells], dtype=int if name in _COUNTS else float)
-        for name, cells in saving.read_columns(path)
-    }
+    return {name: _read_column(name, cells) for name, cells in saving.read_columns(path)}
+
+
+def _read_column(name: str, cells: list[str]) -> Array:
+    if name == "node":
+        return as_ids(cells)
+    return np.array([cell or "nan" for cell in cells], dtype=int if name in _COUNTS else float)

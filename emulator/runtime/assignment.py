@@ -160,7 +160,7 @@ class Assignment:
         """The hosts that this one talks to."""
         hosts = self.layout.neighbour_hosts
         if self.in_windows or self.links.medium:
-            hosts = np.append(hosts, range(self.hosts) if self.host == 0 else 0)
+            hosts = np.append(hosts, np.arange(self.hosts if self.host == 0 else 1))
         return other_hosts(hosts, self.host)
 
     def encode(self) -> proto.Assignment:

@@ -23,6 +23,8 @@ MediumKind = Literal["separate", "ad-hoc", "access-point", "slotted"]
 
 def _preset_name(name: str) -> str:
     """The preset of this name, or the first that it abbreviates: `wifi` is `wifi-5ghz`."""
+    if name.lower() in ("zigbee", "thread"):
+        raise ValueError(f"the preset for the radio of {name} is 802.15.4; use that")
     for preset in PRESETS:
         if name.lower() in (preset, preset.split("-")[0]):
             return preset

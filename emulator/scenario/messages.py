@@ -7,7 +7,14 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 _MOST_FINDINGS = 8
-_MISPLACED = {"links.compute": "compute stands beside links, at the top of the scenario"}
+_MISPLACED = {
+    "links.compute": "compute stands beside links, at the top of the scenario",
+    "model.lr": "set model.optimizer.lr, or for scikit-learn its own key in model.parameters",
+    "protocol.local_steps": "set model.local_steps",
+}
+_OTHER_KINDS = {
+    "network.kind": "; a ring, for example, is {kind: networkx, generator: cycle, args: [12]}"
+}
 
 
 def explain(error: ValidationError, given: Mapping[str, Any]) -> str:
@@ -15,7 +22,9 @@ def explain(error: ValidationError, given: Mapping[str, Any]) -> str:
     lines: dict[str, str] = {}
     for finding in error.errors():
         key = _key(finding, given)
-        lines.setdefault(key, _MISPLACED.get(key) or _complaint(finding))
+        lines.setdefault(
+            key, _MISPLACED.get(key) or _complaint(finding) + _OTHER_KINDS.get(key, "")
+        )
     shown = list(lines.items())[:_MOST_FINDINGS]
     return "\n".join(f"{key}: {complaint}" if key else complaint for key, complaint in shown)
 
@@ -51,6 +60,8 @@ def _complaint(finding: ErrorDetails) -> str:
             return f"there is no kind {context['tag']!r}; use one of {context['expected_tags']}"
         case "model_type" | "model_attributes_type" | "dict_type":
             return f"should hold keys and values, like {{key: value}}, not {found}"
+        case "less_than_equal" if context["le"] == 1 and isinstance(finding["input"], int):
+            return f"should be less than or equal to 1, not {found}; a percentage needs its %"
         case "tuple_type" | "list_type":
             return f"should be a list in square brackets, not {found}"
     return f"{finding['msg'].removeprefix('Input ')}, not {found}"

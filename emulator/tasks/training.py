@@ -108,6 +108,8 @@ class Training(Task):
         final = self.assess(run.estimates, counted)
         curve = self._curve(run, {run.verdict.step: final | {"bytes": run.traffic["bytes"]}})
         sections: Sections = {"measured": final | self._to_target(curve)}
+        if self._setup.graph.has_server:  # There is one model, so nothing to disagree on.
+            sections["measured"]["error"] = None
         self.note_one_answer(run.estimates[counted.argmax()])
         if run.verdict.status != "interrupted" and self.settings.baselines:
             sections["baselines"] = self.baselines(run) | self.majority()
@@ -138,9 +140,9 @@ class Training(Task):
                 return
         if np.ptp(dataset.test.labels) and np.isfinite(weights).all():
             self._setup.notes.append(
-                f"The model gives one class ({dataset.class_names[answers.pop()]}) for every test"
-                " row, so it has learnt nothing of use. Train for longer, or check the features,"
-                " their scale and the learning rate."
+                f"A node's model gives one class ({dataset.class_names[answers.pop()]}) for every"
+                " test row, so it has learnt nothing of use. Train for longer, or check the"
+                " features, their scale and the learning rate."
             )
 
     def _note_cut(self, cut: str) -> None:

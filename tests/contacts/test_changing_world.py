@@ -8,6 +8,7 @@ from emulator.errors import InputError
 from emulator.methods.base import Method
 from emulator.methods.floating import FloatingMethod
 from emulator.planning.plan import plan
+from emulator.report.answer import answer
 
 LINEAR = {
     "name": "SGDClassifier",
@@ -54,6 +55,12 @@ def test_notes_name_too_few_rows_and_an_empty_zone_as_causes(tmp_path):
     notes = " ".join(emulator.run(given).summary["notes"])
     assert "120 training rows are spread over 3 nodes" in notes
     assert "The zone has emptied" in notes
+
+
+def test_a_zone_that_few_nodes_reach_is_not_called_overloaded():
+    summary = emulator.predict(crowd(zone={"centre": ["0m", "0m"], "radius": "7m"}))
+    assert "The zone is nearly empty" in answer(summary)
+    assert "nodes keep to x from 0 to 30 m" in " ".join(summary["notes"])
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@ import pytest
 
 import emulator
 from emulator.errors import InputError
+from emulator.report.answer import answer
 from emulator.report.facts import outcome, setup
 
 POWERS = {"transmit": "100W", "receive": "10W", "idle": "1W"}
@@ -38,8 +39,17 @@ def test_the_hungriest_node_is_named_and_stored_with_its_batterys_life(tmp_path)
     stored, each_round = emulator.open(tmp_path), 148 + 99 * 24 + 9 * 24
     assert stored.measured["battery_life_s"] == pytest.approx(3.6e6 / (each_round / 148))
     assert stored.tables["energy"]["transmit_s"] == pytest.approx([48, 16, 16, 16])
+    assert "2.25 days without a pause, or 657 such runs" in answer(stored.summary)
     assert "node 0 used the most" in dict(setup(stored.summary))["Radios"]
     assert outcome(stored.summary)[-1].measured == "2.25 days"
+
+
+@pytest.mark.parametrize("names", [[1, 2, 3, 4], ["hub", "=door", "7", "desk"]])
+def test_the_table_of_energy_calls_nodes_by_their_names(tmp_path, names):
+    result = star({"medium": "ad-hoc"}, tmp_path, network=nx.star_graph(names))
+    table = emulator.open(tmp_path).tables["energy"]
+    assert table["node"].tolist() == names
+    assert table["node"][table["energy_j"].argmax()] == result.measured["hungriest_node"]
 
 
 def test_on_a_schedule_a_node_wakes_only_for_the_links_of_the_round():

@@ -62,7 +62,7 @@ def test_causes_are_named_by_what_removing_each_would_gain():
     gains = slow.predicted["gains"]
     assert list(gains) == ["bandwidth", "communities", "latency"]
     assert gains["bandwidth"] == pytest.approx(64 / 65)
-    assert "set by bandwidth (98.5% of the time would go without it) and by the few" in answer(
+    assert "set by bandwidth (removing it would save 98.5% of the time) and by the few" in answer(
         slow.summary
     )
 

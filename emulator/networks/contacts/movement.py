@@ -13,6 +13,7 @@ import numpy as np
 from emulator.arrays import Bools, Floats, Ints
 from emulator.errors import InputError
 from emulator.files.cells import is_number, to_number
+from emulator.files.formats import identify
 from emulator.files.parsers import collector_paused
 from emulator.files.reading import line_error
 from emulator.files.table import Table
@@ -139,6 +140,8 @@ def _read(spec: MovementNetwork) -> _Recording:
         return _Recording.of_samples(read_logs(spec))
     if form in (None, "sumo") and is_sumo(path):
         return _Recording.of_samples(read_sumo(spec))
+    if identify(path) == "XML or HTML":
+        raise InputError(f"{path}: holds no positions; of SUMO's files, use that of --fcd-output")
     text = table_text(path)
     tabular = form in ("one", "samples", "sumo") or spec.columns or not text
     if form == "ns2" or (form is None and not tabular and "$node_" in text.lower()):

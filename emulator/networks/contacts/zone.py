@@ -60,6 +60,14 @@ def zone_of(plan: ContactPlan, spec: ZoneSpec | None = None) -> Zone:
     return Zone(visits, plan.select(order), first_visit[kept[order]], second_visit[order], shape)
 
 
+def extent_of(motion: Motion) -> str:
+    low, high = motion.area
+    return (
+        f"the nodes keep to x from {low.real:,.0f} to {high.real:,.0f} m and y from"
+        f" {low.imag:,.0f} to {high.imag:,.0f} m"
+    )
+
+
 def _shape_of(spec: ZoneSpec, motion: Motion) -> Shape:
     if not spec.polygon:
         centre = _on_map([spec.centre], motion)[0] if spec.centre else motion.centre
@@ -88,11 +96,9 @@ def _visits_to(shape: Shape, motion: Motion) -> Visits:
         found.append(unite(motion.node[part][inside], enter, leave))
     visits = Visits(*unite(*map(np.concatenate, zip(*found, strict=True))))
     if not len(visits):
-        low, high = motion.area
         middle = shape.corners.mean()
         raise InputError(
             f"protocol.zone: no node ever enters it. It lies around x = {middle.real:,.0f} m and"
-            f" y = {middle.imag:,.0f} m, and the nodes keep to x from {low.real:,.0f} to"
-            f" {high.real:,.0f} m and y from {low.imag:,.0f} to {high.imag:,.0f} m"
+            f" y = {middle.imag:,.0f} m, and {extent_of(motion)}"
         )
     return visits

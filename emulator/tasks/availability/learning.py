@@ -51,7 +51,7 @@ class Learning:
                 f"The {held:,} training rows are spread over {setup.graph.nodes:,} nodes, so an"
                 f" observation has far fewer than the {batch:,} of a batch, and models learn"
                 " slowly. Use more data, or list the classes to learn in protocol.tasks, whose"
-                " observations draw on all rows."
+                " observations draw on all rows; then raise model.local_steps."
             )
         given = self.training.data.dataset, spec, seed, float(moments[-1])
         logged = log and LoggedEnvironment(*given, log, float(moments[1]))

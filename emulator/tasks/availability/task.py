@@ -27,6 +27,8 @@ from emulator.tasks.base import Findings, Setup, Task
 
 STEPS = 128
 """A power of two, so that the last step ends exactly when the measurement does."""
+FEWEST_INSIDE = 1
+"""With fewer nodes in it on average, a zone is most likely in the wrong place."""
 _SAMPLED_STEPS = range(0, STEPS + 1, 2)
 
 
@@ -211,7 +213,9 @@ def _remarks(summary: Summary) -> Iterator[str]:
         yield f"The models reached {share(accuracy)} accuracy"
     if mean := summary["measured"].get("mean_accuracy"):
         yield f"Over the run, {share(mean)} of the subscribers' answers were right"
-    if not section(summary, "stability").get("stable", True):
+    if section(summary, "zone").get("nodes", np.inf) < FEWEST_INSIDE:
+        yield "The zone is nearly empty"
+    elif not section(summary, "stability").get("stable", True):
         yield "The scenario is unstable: nodes get more work than they can do"
 
 
