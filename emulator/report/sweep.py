@@ -2,14 +2,16 @@
 
 import statistics
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from emulator.methods.base import presentation_of
+from emulator.report.target import soonest
 from emulator.results.quantities import TIME, Quantity
 from emulator.results.summary import Values, task_of
-from emulator.results.wording import counted, rounded, share
+from emulator.results.wording import bits, counted, duration, number, rate, rounded, share
 
 _SECTIONS = ("measured", "predicted")
+_WRITERS = {"s": duration, "bit": bits, "bps": rate}
 
 
 class Column(NamedTuple):
@@ -95,7 +97,44 @@ def table_of(summary: Values, most: int) -> tuple[list[str], list[list[str]]]:
     ]
 
 
+def has_intervals(rows: Sequence[Sequence[str]]) -> bool:
+    return any("±" in cell for row in rows for cell in row)
+
+
+def setting(value: Any, unit: str) -> str:
+    """A point's value on an axis, in words."""
+    if unit in _WRITERS:
+        return _WRITERS[unit](value)
+    space = " " * (not unit.startswith("/"))
+    return f"{number(value)}{space}{unit}".strip() if isinstance(value, float) else str(value)
+
+
 def sweep_answer(summary: Values) -> str:
+    """Which point reached the target soonest, if there is one, and what the runs came to."""
+    return f"{_soonest_point(summary)} {_range_and_theory(summary)}".lstrip()
+
+
+def _soonest_point(summary: Values) -> str:
+    """A point needs all its runs to reach the target: a mean of the lucky ones would flatter it."""
+    measured: dict[str, Values] = {}
+    most = 1
+    for point in summary["points"]:
+        if not (runs := point.get("measured.target_accuracy", {}).get("runs")):
+            continue
+        name = ", ".join(
+            f"{axis} " * (not isinstance(point[axis], str)) + setting(point[axis], facts["unit"])
+            for axis, facts in summary["axes"].items()
+        )
+        measured[f"({name})" if len(summary["axes"]) > 1 else name] = {
+            key.removeprefix("measured."): each["mean"]
+            for key, each in point.items()
+            if key.startswith("measured.") and isinstance(each, dict) and each["runs"] == runs
+        }
+        most = max(most, runs)
+    return soonest(measured, "point", " in every run" * (most > 1))
+
+
+def _range_and_theory(summary: Values) -> str:
     """The range of the first quantity, and how near theory came."""
     runs, points = summary["runs"], summary["points"]
     done = counted(runs["planned"], "run")

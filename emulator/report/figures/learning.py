@@ -16,11 +16,13 @@ from emulator.report.figures.style import (
     DASHES,
     GREY,
     MOST_NAMED_SERIES,
+    TARGET,
     Keys,
     distinct_colours,
     series_keys,
 )
 from emulator.report.sweep import some_runs
+from emulator.results.wording import share
 from emulator.scenario.figures import Learning
 from emulator.sweeps.result import Band, PointRecord, SweepRecord
 
@@ -66,6 +68,7 @@ def draw_learning(axes: Axes, panel: Learning, result: SweepRecord) -> Keys:
         low, high = np.clip(ends, 0 if all(mean >= 0) else -np.inf, 1 if is_share else np.inf)
         axes.plot(x, mean, color=colours[hue], linestyle=dashes[style], marker="o" * (len(x) == 1))
         axes.fill_between(x, low, high, color=colours[hue], alpha=_SHADE, linewidth=0)
+    targets = _draw_targets(axes, outcomes) if panel.y == "accuracy" else []
 
     columns.set_scale(axes, "x", panel.x, log_x)
     if not log_x:
@@ -76,7 +79,12 @@ def draw_learning(axes: Axes, panel: Learning, result: SweepRecord) -> Keys:
     scale_y(axes, panel, panel.y, np.concatenate([band.mean for band in bands.values()]))
     axes.set_xlabel(panel.x_label or _X_LABELS[panel.x])
     axes.set_ylabel(panel.y_label or columns.label(result, panel.y))
-    return _legend(axes, names, bands, hues, dashes)
+    return [*_legend(axes, names, bands, hues, dashes), *targets]
+
+
+def _draw_targets(axes: Axes, outcomes: Sequence[PointRecord]) -> Keys:
+    targets = np.unique(columns.means(outcomes, "measured.target_accuracy"))
+    return [(axes.axhline(y, **TARGET), f"target {share(y)}") for y in targets[targets > 0]]
 
 
 def _legend(

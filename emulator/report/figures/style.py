@@ -28,6 +28,8 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 MARKERS = ("o", "s", "^", "D", "v", "P")
 DASHES: Final = ("-", "--", ":", "-.")
 GREY = "#666666"
+TARGET: dict[str, Any] = {"color": GREY, "alpha": 0.45, "linewidth": 2.5, "zorder": 1.5}
+"""The look of a target's line, which no curve or baseline has."""
 
 SMALL = 8
 """Points, of the smallest type."""

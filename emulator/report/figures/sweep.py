@@ -64,11 +64,20 @@ def save_sweep_figures(
 def _or_defaults(result: SweepRecord, figures: _Figures) -> Mapping[str, Sequence[AnyPanel]]:
     if figures is not None:
         return figures
+    keys = (each.key for each in headline_quantities(result.summary))
     defaults: dict[str, Sequence[AnyPanel]] = {
-        "figure": [Curves(y=(each.key,)) for each in headline_quantities(result.summary)],
+        "figure": [Curves(y=(key,)) for key in keys if key != "rounds" or not _set_rounds(result)],
         "learning": learning.default_panels(result),
     }
     return {name: each for name, each in defaults.items() if each}
+
+
+def _set_rounds(result: SweepRecord) -> bool:
+    """Whether all runs were told to stop at one round. To converge there would be a finding."""
+    ends = {
+        (row["status"], row.get("measured.rounds")) for at in result.outcomes for row in at.sound
+    }
+    return [status for status, _ in ends] == ["completed"]
 
 
 def _figure(result: SweepRecord, panels: Sequence[AnyPanel], narrow: bool = False) -> Figure:

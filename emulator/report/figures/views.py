@@ -22,6 +22,7 @@ from emulator.report.figures.style import (
     NARROW,
     ROW,
     SMALL,
+    TARGET,
     Keys,
     add_legend,
     distinct_colours,
@@ -43,6 +44,7 @@ _MOST_POINTS, _MOST_MARK_ROWS = 1200, 3
 _BAR_LETTERS = 6
 """Of a bar's name, for each inch of the figure."""
 _OTHERS = (COLOURS[2], (0, (1, 1.2))), (COLOURS[3], (0, (5, 1.5, 1, 1.5)))
+_PREDICTED = 0, (4, 2.5)
 _LEVELS = ("black", "--"), (COLOURS[1], "-."), (GREY, ":")
 _MOMENTS = np.array([0, 0.1, 0.4, 1])
 """As shares of the frames. Most happens early."""
@@ -81,6 +83,8 @@ def _draw_lines(axes: Axes, chart: Chart) -> Keys:
         artist: Artist
         if line.role == "area":
             artist = axes.fill_between(line.x, line.y, color=COLOURS[5], linewidth=0, alpha=0.8)
+        elif line.role == "target":
+            artist = axes.axhline(line.y[0], **TARGET)
         elif line.role == "level":
             colour, dashes = next(spare["level"])
             artist = axes.axhline(line.y[0], color=colour, linestyle=dashes, linewidth=0.9)
@@ -95,7 +99,16 @@ def _draw_lines(axes: Axes, chart: Chart) -> Keys:
                 axes.fill_between(line.x, *band, color=look["color"], alpha=0.18, linewidth=0)
         keys.setdefault(line.label, artist)
     _scale(axes, chart)
-    return [(artist, label) for label, artist in keys.items()]
+    return [(artist, label) for label, artist in keys.items()] + _predicted_key(chart)
+
+
+def _predicted_key(chart: Chart) -> list[tuple[Artist, str]]:
+    """One entry for all the dashes and rings of a comparison, whose other entries name runs."""
+    lines = [line for line in chart.lines if line.role == "predicted" and line.run is not None]
+    dashes: Any = _PREDICTED if any(len(line.x) > 1 for line in lines) else ""
+    ring = "o" * any(len(line.x) == 1 for line in lines)
+    key = Line2D([], [], color="black", linestyle=dashes, marker=ring, ms=6, mfc="none")
+    return [(key, "predicted")] if lines else []
 
 
 def _look(line: Line, coincides: bool, paired: bool) -> dict[str, Any]:
@@ -115,7 +128,7 @@ def _look(line: Line, coincides: bool, paired: bool) -> dict[str, Any]:
     if predicted and line.run is not None:
         look["color"] = to_hex(tuple(0.6 * np.array(to_rgb(look["color"]))))
     if predicted:
-        return look | {"linestyle": (0, (4, 2.5)), "zorder": 3}
+        return look | {"linestyle": _PREDICTED, "zorder": 3}
     if line.run is not None:  # Colour alone would not do in print.
         marks = {"marker": "os^DvPX"[line.run], "markevery": (0.03 * line.run, 0.2)}
         return look | marks | {"linewidth": 3 if paired else 1.5, "alpha": 0.6 if paired else 1}

@@ -11,6 +11,7 @@ from emulator.methods.base import presentation_of
 from emulator.report.answer import answer, standing
 from emulator.report.facts import Row, outcome
 from emulator.report.page.rendering import render
+from emulator.report.target import soonest
 from emulator.report.views.catalogue import views_together
 from emulator.results.folder import SCENARIO
 from emulator.results.quantities import Quantity
@@ -30,7 +31,7 @@ def comparison_page(results: Mapping[str, RunRecord]) -> str:
     return render(
         "comparison.html",
         name=", ".join(results),
-        answer=_best_and_worst(results),
+        answer=_headline(results),
         runs=runs,
         quantities=_side_by_side(results),
         differences=_differences(results),
@@ -42,6 +43,13 @@ def _quantities(results: Mapping[str, RunRecord]) -> Sequence[Quantity]:
     summaries = [each.summary for each in results.values()]
     kinds = [each["protocol"]["kind"] for each in summaries]
     return presentation_of(kinds, [each["task"] for each in summaries]).quantities
+
+
+def _headline(results: Mapping[str, RunRecord]) -> str:
+    ended = {name: run.measured for name, run in results.items() if not run.summary.get("reason")}
+    return soonest(
+        ended, "run" if len(ended) == len(results) else "finished run"
+    ) or _best_and_worst(results)
 
 
 def _best_and_worst(results: Mapping[str, RunRecord]) -> str:

@@ -30,10 +30,11 @@ function ramp(low, colours, high) {
 // The ways to colour the nodes: each gives a node's level in a frame, and a key.
 function modesOf(scene) {
   const nodes = scene.names.length, colours = scene.communityColours;
-  const modes = scene.shadings.map(({ label, levels, low, high, keys, scale }) => {
+  const modes = scene.shadings.map(({ label, levels, low, high, keys, scale, readings }) => {
     const all = bytes(levels), stops = scene.palette.slice(0, EMPTY).filter((_, at) => at % 23 === 0);
     return {
       label,
+      readings,
       palette: scene.palette,
       level: (frame, node) => all[scene.samples[frame] * nodes + node],
       key: [
@@ -147,9 +148,9 @@ function nameCommunities({ pen, width }, scene, points, radius) {
   });
 }
 
-function describe(scene, node, states) {
+function describe(scene, node, states, mode) {
   const community = scene.communityNames[scene.communities[node]];
-  return [`Node ${scene.names[node]}`, community && `community ${community}`, STATES[states[node]]].filter(Boolean).join(", ");
+  return [`Node ${scene.names[node]}`, community && `community ${community}`, STATES[states[node]], mode.readings?.[node]].filter(Boolean).join(", ");
 }
 
 // What is missing at the moment shown.
@@ -201,7 +202,7 @@ function showScene() {
       disc(view.pen, points[chosen.node], radius + 4);
       Object.assign(view.pen, { strokeStyle: colour("accent"), lineWidth: 2 }).stroke();
     }
-    const pointed = chosen.node === null ? "Point at a node, or tap it, for its name." : describe(scene, chosen.node, states);
+    const pointed = chosen.node === null ? "Point at a node, or tap it, for its name." : describe(scene, chosen.node, states, modes[index]);
     if (find(".pointed").textContent !== pointed) find(".pointed").textContent = pointed;
     [...buttons].forEach((button, at) => button.setAttribute("aria-pressed", at === index));
     find(".key").replaceChildren(...modes[index].key);

@@ -8,16 +8,16 @@ from markupsafe import Markup
 from emulator.report.figures.style import as_svg
 from emulator.report.figures.sweep import PANELS, sweep_figures
 from emulator.report.page.rendering import encoded, render
-from emulator.report.sweep import sweep_answer, table_of
+from emulator.report.sweep import has_intervals, setting, sweep_answer, table_of
 from emulator.results.folder import read_summary
 from emulator.results.summary import Values
-from emulator.results.wording import bits, duration, number, rate
 from emulator.scenario.yaml_files import to_yaml
 from emulator.sweeps.result import SweepRecord
 
 _MOST_POINTS, _MOST_PROBLEMS = 500, 50
 _MOST_FIGURE_BYTES = 6_000_000
-_WRITERS = {"s": duration, "bit": bits, "bps": rate}
+_TITLES = {"figure": "Results at each point", "learning": "Learning curves"}
+"""Of the default figures, by the names of their files."""
 
 
 def sweep_page(folder: Path, name: str) -> str:
@@ -30,7 +30,7 @@ def sweep_page(folder: Path, name: str) -> str:
         room -= size * fits
         # As an image, a file from someone else's folder can do nothing to the page.
         images = [encoded(each.read_bytes()) for each in panels or [path] if fits]
-        figures.append((path.stem, images, bool(panels)))
+        figures.append((_TITLES.get(path.stem, path.stem), path.name, images, bool(panels)))
     return render(
         "sweep.html",
         name=name,
@@ -56,19 +56,13 @@ def _overview(summary: Values) -> dict[str, Any]:
         "summary": summary,
         "answer": sweep_answer(summary),
         "headings": headings,
+        "intervals": has_intervals(cells),
         "rows": [
             (
-                [_setting(point[axis], facts["unit"]) for axis, facts in summary["axes"].items()],
+                [setting(point[axis], facts["unit"]) for axis, facts in summary["axes"].items()],
                 row,
             )
             for point, row in zip(points, cells, strict=False)
         ],
         "remarks": remarks,
     }
-
-
-def _setting(value: Any, unit: str) -> str:
-    if unit in _WRITERS:
-        return _WRITERS[unit](value)
-    space = " " * (not unit.startswith("/"))
-    return f"{number(value)}{space}{unit}".strip() if isinstance(value, float) else str(value)

@@ -1,6 +1,6 @@
 """What `sweep` prints."""
 
-from emulator.report.sweep import table_of
+from emulator.report.sweep import has_intervals, table_of
 from emulator.report.terminal.console import print_line, print_table
 from emulator.results.wording import counted
 from emulator.sweeps.result import SweepRecord
@@ -31,7 +31,8 @@ def _print_points(result: SweepRecord) -> None:
         print_line(f"and {counted(len(points) - _MOST_POINTS, 'more point')}")
     if (repeats := len(result.outcomes[0].point.runs)) > 1:
         less = ", less those that did not converge" * bool(result.problems)
-        print_line(f"Means of {repeats:,} seeds{less}, ± their 95% confidence interval.")
+        margin = ", ± their 95% confidence interval" * has_intervals(cells)
+        print_line(f"Means of {repeats:,} seeds{less}{margin}.")
 
 
 def _ending(result: SweepRecord) -> str:

@@ -12,8 +12,8 @@ class Line:
     label: str
     x: Array
     y: Array
-    role: Literal["measured", "predicted", "other", "level", "area"] = "measured"
-    """A comparison keeps the first two. A `level` is one y for all x."""
+    role: Literal["measured", "predicted", "other", "level", "target", "area"] = "measured"
+    """A comparison keeps the first two, and targets. A `level` or `target` is one y for all x."""
     margin: Array | None = None
     run: int | None = None
     """In a comparison, whose line it is."""
@@ -51,6 +51,8 @@ def overlay(charts: Mapping[int, Chart], names: Sequence[str]) -> Chart:
         for line in chart.lines
         if line.role in ("measured", "predicted")
     ]
+    every = (line for chart in charts.values() for line in chart.lines)
+    lines += {line.label: line for line in every if line.role == "target"}.values()
     bars = {names[run]: next(iter(each.bars.values())) for run, each in charts.items() if each.bars}
     first = next(iter(charts.values()))
     predicted = any(line.role == "predicted" for line in lines)

@@ -10,6 +10,7 @@ from emulator.report.views.chart import Chart, Line, Mark
 from emulator.results.quantities import ROUNDING, Phase, Plot, Quantity
 from emulator.results.record import Columns, RunRecord
 from emulator.results.summary import section
+from emulator.results.wording import share
 
 _AXES = {
     "round": ("rounds", "round"),
@@ -64,6 +65,8 @@ def _chart(run: RunRecord, quantity: Quantity, plot: Plot, table: Columns, axis:
         for name, label in _BASELINES.items()
         if baselines.get(name, {}).get(key) is not None
     ]
+    if key == "accuracy" and (target := run.measured.get("target_accuracy")):
+        lines.append(Line(f"target {share(target)}", np.zeros(1), np.array([target]), "target"))
     # A score is named after its axis, since a comparison may hold runs of both kinds.
     other = "" if axis == "round" or plot.y_label or plot.against else _AXES[axis][0]
     return Chart(

@@ -15,7 +15,7 @@ from emulator.networks.topology import round_graph
 from emulator.randomness import generator
 from emulator.report.views.layout import circle, communities_of, edge_ends, lay_out
 from emulator.report.views.outages import AWAY, CRASHED, HERE, outages
-from emulator.report.views.shades import Shading, shadings, within_zone
+from emulator.report.views.shades import Shading, energy_shading, shadings, within_zone
 from emulator.results.folder import MOTION, TRACE, read_arrays
 from emulator.results.record import RunRecord
 from emulator.results.summary import NetworkFacts, Summary, Values, section
@@ -73,6 +73,8 @@ def scene_of(result: RunRecord) -> Scene | None:
         graph = replace(round_graph(redrawn, 1), positions=circle(graph.nodes))
     shown = np.sort(generator(0, "shown nodes").permutation(graph.nodes)[:_MOST_NODES])
     rounds, shades = shadings(result, shown)
+    if "energy" in result.tables:
+        shades.append(energy_shading(result.tables["energy"]["energy_j"][shown], len(rounds)))
     clock = series["time_s"] if len(series.get("time_s", ())) else np.zeros(1)
     sample_times = clock[np.minimum(rounds, len(clock) - 1)]
     meets = "contacts" in summary["network"]

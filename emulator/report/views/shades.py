@@ -1,11 +1,13 @@
 """What a node's colour can say at each sampled round."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from emulator.arrays import Array, Bools, Floats, Ints
 from emulator.results.record import RunRecord
+from emulator.results.wording import joules
 
 DARKEST = 253
 """Levels up to this one lie on the colour scale."""
@@ -24,7 +26,9 @@ class Shading:
     keys: dict[int, str] = field(default_factory=dict)
     """The meaning of `EMPTY` and `ABSENT`, where they occur."""
     scale: str = ""
-    """Its name, if it is not linear."""
+    """Its name if it is not linear, or what else it takes to read it."""
+    readings: Sequence[str] = ()
+    """Each node's value in words, if that is the same at every round."""
 
 
 def shadings(result: RunRecord, shown: Ints) -> tuple[Ints, list[Shading]]:
@@ -89,6 +93,14 @@ def _holdings(samples: dict[str, Array]) -> Shading:
     levels[samples["instances"] == 0] = EMPTY
     levels[samples["subscriptions"] == 0] = ABSENT  # What it holds since entering is not known.
     return Shading("Observations held", levels, "0", f"{most:,.0f}", {EMPTY: "has no model"})
+
+
+def energy_shading(spent: Floats, samples: int) -> Shading:
+    """The joules that each node has `spent` by the end, alike at each of the `samples`."""
+    low, high = joules(spent.min()), joules(spent.max())
+    shares = (spent - spent.min()) / np.ptp(spent) if low != high else np.full(len(spent), 0.5)
+    levels, readings = np.tile(_levels(shares), (samples, 1)), list(map(joules, spent))
+    return Shading("Energy", levels, low, high, scale="over the whole run", readings=readings)
 
 
 def within_zone(shading: Shading, samples: Ints, inside: Bools) -> Shading:
