@@ -6,7 +6,7 @@ import itertools
 import json
 import os
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
@@ -184,7 +184,7 @@ def _read_table(path: Path) -> Columns:
     return {name: _read_column(name, cells) for name, cells in saving.read_columns(path)}
 
 
-def _read_column(name: str, cells: list[str]) -> Array:
+def _read_column(name: str, cells: Sequence[str]) -> Array:
     if name == "node":
         return as_ids(cells)
     return np.array([cell or "nan" for cell in cells], dtype=int if name in _COUNTS else float)
