@@ -167,11 +167,13 @@ class TorchModel(Model):
         if self.buffers or self._convolves or self.settings["name"].upper() == "LBFGS":
             return False
         stack = [torch.stack([each, each]) for each in self.parameters.values()]
-        examples = torch.zeros(2, 2, *self.recipe.shape, device=self.device)
-        examples[1, 1] = 1
-        self.module.train()
+        examples = torch.ones(2, 2, *self.recipe.shape, device=self.device)
+        examples[1, 1] = 3
         try:
             with self.isolated():
+                self.module.eval()
+                self.forward_together(stack, examples)
+                self.module.train()
                 logits = self.forward_together(stack, examples)
                 torch.autograd.grad(logits.sum(), stack)
         except Exception:

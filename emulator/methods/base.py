@@ -21,7 +21,7 @@ from emulator.scenario.contacts import MobilityNetwork
 from emulator.scenario.protocol import METHODS, ProtocolSpec, method_class
 from emulator.scenario.schedules import Redrawn
 from emulator.scenario.schema import Scenario
-from emulator.tasks.base import DEFAULT_TRAININGS, Findings, Setup, Task
+from emulator.tasks.base import DEFAULT_TRAININGS, OPEN_ENDED, Findings, Setup, Task
 from emulator.theory.airtime import Flow
 from emulator.theory.confidence import Span
 from emulator.theory.contacts import diffusion_time
@@ -170,6 +170,8 @@ class Method(ABC):
     def topology(cls, scenario: Scenario) -> Topology:
         def rounds_needed(network: MobilityNetwork | Redrawn, period: float) -> int:
             """How many rounds to draw: thrice what pairwise gossip, the slowest, should need."""
+            if isinstance(network, Redrawn) and scenario.faults:
+                return OPEN_ENDED  # Faults may name any pair, and put agreement off for long.
             least, epsilon = cls.extent(scenario, period)
             if epsilon is None:
                 return least

@@ -83,7 +83,7 @@ def _prediction(summary: Summary) -> str:
     if (error := predicted.get("tracking_error", predicted.get("error"))) is not None:
         left = f"an error of {number(error, 3)}" if error > ROUNDING else "no error but rounding"
         return f"{nodes} run{s} {extent}, with {left}"
-    agreeing = summary["protocol"].get("rounds") is None
+    agreeing = summary["task"] == "agreement" and summary["protocol"].get("rounds") is None
     return f"{nodes} agree{s} after {extent}" if agreeing else f"{nodes} run{s} {extent}"
 
 

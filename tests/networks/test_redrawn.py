@@ -7,6 +7,7 @@ import emulator
 from emulator.errors import InputError
 from emulator.networks.schedules import RandomRegular
 from emulator.planning.plan import plan
+from emulator.report.answer import answer
 from emulator.report.facts import setup
 from emulator.report.views.scene import scene_of
 from emulator.results.folder import read_record
@@ -80,6 +81,18 @@ def test_a_large_network_holds_only_the_links_of_its_rounds():
     topology = plan(scenario).setup.topology
     np.testing.assert_array_equal(topology.graph.adjacency.toarray(), np.any(graphs, axis=0))
     np.testing.assert_array_equal(adjacency(topology.schedule, 41), graphs[0])
+
+
+def test_under_faults_any_pair_of_a_large_network_can_meet():
+    faults = [{"kind": "link", "edges": [[0, 1], [2, 3]]}]
+    scenario = emulator.Scenario(network=redrawn(100, 1), protocol={"rounds": 5}, faults=faults)
+    topology = plan(scenario).setup.topology
+    assert (topology.graph.edges, topology.schedule.graphs) == (4950, 0)
+
+
+def test_tracking_is_not_said_to_agree():
+    scenario = {"network": redrawn(10, 2), "protocol": "tracking", "links": {"latency": "1ms"}}
+    assert "10 nodes run 1,000 rounds" in answer(emulator.predict(scenario))
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,10 @@ def test_ray_gives_the_results_of_sim(session, kind, name, tolerance):
     np.testing.assert_allclose(*losses, rtol=0, atol=tolerance)
 
 
-@pytest.mark.parametrize(("name", "batched"), [("mlp", True), ("normalized", False)])
+@pytest.mark.parametrize(
+    ("name", "batched"),
+    [("mlp", True), ("normalized", False), ("Scaled", False), ("Checking", False)],
+)
 def test_nodes_with_few_rows_train_and_score_together_as_they_do_alone(name, batched):
     task = plan(scenario(name, model={"local_steps": 3})).task
     model, dataset = task.model, task.data.dataset

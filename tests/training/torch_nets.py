@@ -80,3 +80,22 @@ def normalized():
     return nn.Sequential(
         nn.Flatten(), nn.Linear(64, 10), nn.BatchNorm1d(10, track_running_stats=False)
     )
+
+
+class Scaled(nn.Linear):
+    """Divides by the mean of its batch, which leaves a row of zeros as it is."""
+
+    def __init__(self):
+        super().__init__(64, 10)
+
+    def forward(self, images):
+        return super().forward(images.flatten(1) / (images.abs().mean() + 1))
+
+
+class Checking(Scaled):
+    """Looks at its values when it classifies, which a batched call cannot."""
+
+    def forward(self, images):
+        scores = nn.Linear.forward(self, images.flatten(1))
+        assert self.training or scores.isfinite().all()
+        return scores

@@ -15,7 +15,7 @@ from emulator.theory.ensemble.blocks import Blocks
 from emulator.theory.ensemble.predict import EnsemblePrediction, predict_ensemble
 from emulator.theory.ensemble.rounds import AveragingProblem
 from emulator.theory.ensemble.spectrum import Form
-from emulator.theory.modes import DENSE_NODES
+from emulator.theory.modes import MOST_DENSE_NODES
 
 _MOST_DETECTED = 64
 _CLOSE = 1.25
@@ -85,7 +85,7 @@ def _community_modes(graph: Graph, rng: np.random.Generator) -> Floats:
     branching = degrees @ degrees / degrees.sum() - 1
     scale = sparse.diags_array((degrees + branching - 1) ** -0.5)
     matrix = np.sqrt(branching) * (scale @ graph.adjacency @ scale)
-    if graph.nodes <= DENSE_NODES:
+    if graph.nodes <= MOST_DENSE_NODES:
         values, shapes = np.linalg.eigh(matrix.toarray())
     else:
         for wanted in 8, 24, _MOST_DETECTED:
