@@ -165,7 +165,7 @@ def test_every_movement_format_gives_the_same_contacts(read, text):
         (MovementNetwork, "1 0 0 0\n1 30 50 0\n2 0 9 9\n", {}, "with a time or with an id"),
         (MovementNetwork, "1,2020-01-01 10:00,9.1,45.2\n", {}, "degrees.*ISO date"),
         (MovementNetwork, "t,id,x,y\n0,1,9.1,45.2\n5,2,9.2,45.3\n", {}, "metres or degrees"),
-        (MovementNetwork, '<?xml version="1.0"?>\n<routes/>', {}, "XML or HTML files are not"),
+        (MovementNetwork, '<?xml version="1.0"?>\n<routes/>', {}, "use that of --fcd-output"),
         (MovementNetwork, "#3D\n0 1 1 1\n0 2 2 2\n", {}, "three dimensions"),
         (MovementNetwork, "0 1 1\n0 2 2\n", {}, "covers no time"),
         (MovementNetwork, "0 1 1 5 2 2\n", {}, "between 2 and"),
