@@ -184,7 +184,7 @@ def test_moving_nodes_carry_pytorch_models(protocol):
 @pytest.mark.parametrize(
     ("name", "model", "message"),
     [
-        ("logistic", {}, r"shape \(1, 8, 8\); nn.Flatten"),
+        ("logistic", {}, r"(?s)shape \(1, 8, 8\):.*cannot be multiplied.*nn.Flatten"),
         ("narrow", {}, r"must give 10 scores a row.*\(2, 3\)"),
         ("chances", {}, "remove its last Softmax"),
         ("nothing", {}, "must return a torch.nn.Module, not NoneType"),
