@@ -17,7 +17,8 @@ import numpy as np
 import psutil
 
 import emulator
-from emulator.learning.readers import files_in, read_files
+from emulator.files.reading import files_in
+from emulator.learning.readers import read_files
 from emulator.learning.tables import Columns
 
 EXAMPLES = Path(__file__).parents[1] / "learning"
