@@ -14,7 +14,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NoReturn
 
-from emulator.errors import RunError
+from emulator.errors import LostError
 from emulator.machine import raise_file_limit
 from emulator.runtime.launcher import Launcher
 
@@ -76,7 +76,7 @@ async def _serve(key: str, announcement: int, lifeline: int) -> None:
 @cache
 def _read_address(pipe: int) -> str:
     if not (address := os.read(pipe, 256)):
-        raise RunError("a host ended as it started")
+        raise LostError("a host ended as it started")
     return address.decode()
 
 

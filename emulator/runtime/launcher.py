@@ -15,6 +15,7 @@ from typing import NoReturn
 
 import psutil
 
+from emulator.errors import LostError
 from emulator.runtime.scratch import enter_scratch_folder
 
 RAY_DAEMONS = {"gcs_server", "raylet"}
@@ -37,6 +38,8 @@ class Launcher:
             signal.signal(signal.SIGTERM, lambda *_: end_all(self._folder))
             for method, arguments in map(json.loads, requests):
                 getattr(self, method)(**arguments)
+        except LostError as error:
+            self._answer(lost=str(error))
         except Exception as error:
             self._answer(error=str(error))
         finally:
