@@ -12,9 +12,7 @@ def tune_process(addresses: Sequence[str], host: int, flat_out: bool) -> None:
     """Set scheduling policy and CPU affinity before a run. `flat_out` runs have no deadlines."""
     if sys.platform != "linux":
         return
-    # glibc hands back free memory beyond twice the largest block that it has seen freed, up to
-    # 32 MiB. Every long message would then be copied into fresh pages, which is slow.
-    bytes(2**25 - 2**16)
+    _keep_freed_memory()
     machines = [address.rpartition(":")[0] for address in addresses]
     here, cores = machines.count(machines[host]), _given_cores()
     # Where hosts outnumber cores, a thread that preempts another for each message wastes both.
@@ -28,6 +26,15 @@ def tune_process(addresses: Sequence[str], host: int, flat_out: bool) -> None:
         with suppress(OSError):
             os.sched_setscheduler(int(thread.name), policy, os.sched_param(0))
             os.sched_setaffinity(int(thread.name), cores)
+
+
+@cache  # A second such block would come from the heap, and really take up its 32 MiB.
+def _keep_freed_memory() -> None:
+    """Stop glibc from handing back the memory of each long message, as fresh pages are slow.
+
+    It keeps up to twice the largest block that it has seen freed, if that is below 32 MiB.
+    """
+    bytes(2**25 - 2**16)
 
 
 @cache
