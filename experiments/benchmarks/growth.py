@@ -47,17 +47,17 @@ def _changing(**network: Any) -> Builder:
 def _learning(**protocol: Any) -> Builder:
     """Every node holds 40 rows, so the test rows grow with the nodes too."""
     return lambda nodes, folder: (
-        inputs.csv_data(50 * nodes, folder) | scenario(regular(nodes, 4), **protocol)
+        inputs.csv_data(50 * nodes, folder) | scenario(sparse(nodes), **protocol)
     )
 
 
 def _training(**protocol: Any) -> Builder:
-    """A PyTorch MLP on 10 ms links."""
+    """A PyTorch MLP on a graph of degree 4, with 10 ms links."""
 
     def build(nodes: int, folder: Path) -> Sections:
         shutil.copy(NETS, folder)
         sections = with_latency(_learning(**protocol)(nodes, folder), "10ms")
-        return sections | {"model": {"name": "nets:mlp"}}
+        return sections | {"network": regular(nodes, 4), "model": {"name": "nets:mlp"}}
 
     return build
 
@@ -97,7 +97,7 @@ def _sweep(points: int, _: Path) -> Sections:
 
 
 _D_PSGD = partial(_training, kind="d-psgd")
-_GADGET = _learning(kind="gadget", steps=200)
+_GADGET = _learning(kind="gadget", steps=200, mixing=2)
 _FLOATING = _crowd(kind="floating-gossip", warmup="100s", duration="500s")
 _FORECAST = _with(_D_PSGD(rounds=40), evaluate={"forecast": True})
 _SENSORS = {"preset": "802.15.4"}
@@ -109,7 +109,7 @@ METHODS: dict[str, Case] = {
     "pairwise": _run(_shaped(kind="pairwise", rounds=100), "nodes", 30, 200),
     "tracking": _run(_shaped(kind="tracking"), "nodes", 50, 400),
     "gadget": _run(_GADGET, "nodes", 10, 300),
-    "d-psgd-scikit-learn": _run(_learning(kind="d-psgd", rounds=10), "nodes", 10, 300),
+    "d-psgd-scikit-learn": _run(_learning(kind="d-psgd", rounds=10, mixing=2), "nodes", 10, 300),
     "d-psgd": _run(_D_PSGD(), "nodes", 10, 120),
     "top-k": _run(_D_PSGD(compression={"kind": "top-k", "share": 0.05}), "nodes", 10, 60),
     "median": _run(_D_PSGD(aggregate="median"), "nodes", 10, 60),
@@ -141,14 +141,14 @@ CHANNELS: dict[str, Case] = {
 BACKENDS: dict[str, Case] = {
     "sim": _run(_long, "rounds", 100, 5000),
     "ray-shared": _run(_hosted("shared"), "nodes", 100, 1000),
-    "ray-per-node": _run(_one_each("per-node"), "actors", 3, 4),
+    "ray-per-node": _run(_one_each("per-node"), "actors", 2, 5),
     "processes": _run(_one_each("processes"), "processes", 3, 12),
     "testbed": _on_agents,
 }
 READERS: dict[str, Case] = {
     "edge-list": _inspect(partial(inputs.graph_file, "edges"), "edges", 500, 50_000),
     "gml": _inspect(partial(inputs.graph_file, "gml"), "edges", 500, 10_000),
-    "graphml": _inspect(partial(inputs.graph_file, "graphml"), "edges", 500, 20_000),
+    "graphml": _inspect(partial(inputs.graph_file, "graphml"), "edges", 500, 30_000),
     "gexf": _inspect(partial(inputs.graph_file, "gexf"), "edges", 500, 10_000),
     "pajek": _inspect(partial(inputs.graph_file, "net"), "edges", 500, 10_000),
     "matrix-market": _inspect(partial(inputs.graph_file, "mtx"), "edges", 500, 150_000),
@@ -168,7 +168,7 @@ PREDICTORS: dict[str, Case] = {
     "predict-drawn": _predict(_shaped(), "nodes", 100, 2000),
     # Above 250,000 nodes no graph is drawn.
     "predict-ensemble": _predict(_shaped(), "nodes", 300_000, 1_000_000),
-    "predict-pairwise": _predict(_shaped(kind="pairwise"), "nodes", 30, 120),
+    "predict-pairwise": _predict(_shaped(kind="pairwise"), "nodes", 100, 1000),
     "predict-gadget": _predict(_GADGET, "nodes", 10, 120),
     "predict-drift": _predict(_D_PSGD(), "nodes", 10, 120),
     "predict-accuracy": _predict(_FORECAST, "nodes", 10, 30),
